@@ -1,0 +1,30 @@
+package guard
+
+import "io/fs"
+
+// Facts is all that the classifier may know beside the text.
+type Facts struct {
+	Workspace string   // absolute, links resolved; empty if there is none
+	Home      string   // absolute
+	Dir       string   // the directory that the script or command starts in
+	Scratch   []string // directories that every grant may write
+	Functions []string // shell functions that earlier scripts defined
+	Rules     []Rule   // the user's policy; the first match wins
+	Floor     []Rule   // the system's policy, which Rules cannot lower
+
+	// LookPath finds a bare name on PATH and returns its absolute path
+	// without resolving links, or "" if there is none.
+	LookPath func(name string) string
+	// Stat follows the links in an absolute path. It returns the path that it
+	// leads to, whether or not a file is there, and the file's mode if one is.
+	Stat func(path string) (resolved string, mode fs.FileMode, exists bool)
+}
+
+// Rule is one [[command]] entry of a policy file.
+type Rule struct {
+	Program string   // a base name, a full path or a glob
+	Args    []string // must all be among the arguments, in this order
+	Action  Action   // empty if Class is set
+	Class   *Class
+	Source  string // file and line, for messages
+}
