@@ -1,0 +1,16 @@
+version: "2"
+run:
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable:
+    - errorlint
+    - gochecknoinits
+    - misspell
+    - unconvert
+  exclusions:
+    presets:
+      - std-error-handling
+formatters:
+  enable:
+    - gofmt
