@@ -1,0 +1,44 @@
+package audit
+
+import "time"
+
+// The values of Event.Type. Readers must expect others, from later versions.
+const (
+	Proposed          = "proposed"           // a script, before it is judged runnable
+	Approved          = "approved"           // it may run; Method says on whose word
+	Denied            = "denied"             // refused by the user, or for want of one
+	Blocked           = "blocked"            // refused by the deny list or a policy
+	Executed          = "executed"           // a program or script ended with status 0
+	Failed            = "failed"             // a program or script ended with another status
+	Violation         = "violation"          // a forbidden system call or socket
+	SecretFiltered    = "secret_filtered"    // a secret of some Kind was removed
+	InjectionDetected = "injection_detected" // output held a prompt injection marker
+)
+
+// formatVersion changes only when a field changes its meaning.
+const formatVersion = 1
+
+// An Event is one line of the log. Log.Write fills Version, Time and Session.
+type Event struct {
+	// Version and Time come first, so that a prune dates a line by its first bytes.
+	Version int       `json:"v"`
+	Time    time.Time `json:"ts"`
+	Session string    `json:"session"`
+	Type    string    `json:"type"`
+
+	Iteration  int      `json:"iteration,omitempty"`
+	Source     string   `json:"source,omitempty"`
+	Command    string   `json:"command,omitempty"`
+	Commands   []string `json:"commands,omitempty"`
+	RiskLevel  string   `json:"risk_level,omitempty"`
+	RiskLevels []string `json:"risk_levels,omitempty"`
+	Method     string   `json:"method,omitempty"`
+	Reason     string   `json:"reason,omitempty"`
+	Rule       string   `json:"rule,omitempty"`
+	Kind       string   `json:"kind,omitempty"`
+	Program    string   `json:"program,omitempty"`
+	Dir        string   `json:"dir,omitempty"`
+	Workspace  string   `json:"workspace,omitempty"`
+	ExitCode   *int     `json:"exit_code,omitempty"`
+	DurationMS *int64   `json:"duration_ms,omitempty"`
+}
