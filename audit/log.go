@@ -11,8 +11,6 @@
 package audit
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -93,16 +91,16 @@ func (l *Log) Write(e Event) error {
 // is settled and the order of the file is the order of time.
 func (l *Log) append(events []Event) error {
 	return l.file.locked(func(info fs.FileInfo) error {
-		var lines bytes.Buffer
-		encoder := json.NewEncoder(&lines)
-		encoder.SetEscapeHTML(false) // so that grep finds && and >
+		var lines []byte
 		for _, e := range events {
 			e.Version, e.Time, e.Session = formatVersion, time.Now().UTC(), l.session
-			if err := encoder.Encode(&e); err != nil {
+			line, err := encode(&e)
+			if err != nil {
 				return err
 			}
+			lines = append(lines, line...)
 		}
-		return l.file.append(info, lines.Bytes())
+		return l.file.append(info, lines)
 	})
 }
 

@@ -20,6 +20,7 @@ type reserve struct {
 	allocate  func(f *os.File, offset, length int64) error
 	sparePath string
 	useSpare  bool
+	asked     bool // for a top-up, in this session
 }
 
 func newReserve(logPath string) reserve {
@@ -30,9 +31,10 @@ func newReserve(logPath string) reserve {
 // if they are known not to fit, so that a long line does not use up the reserve
 // for a fragment.
 func (r *reserve) prepare(f *os.File, info fs.FileInfo, n int64) error {
-	if r.useSpare || room(info) >= n+reserveSize {
+	if !r.due(info, n) {
 		return nil
 	}
+	r.asked = true
 	// A nearly full disk gives a smaller reserve, and a full one none.
 	var err error
 	for extra := int64(reserveSize + reserveStep); ; extra /= 4 {
@@ -58,6 +60,18 @@ func (r *reserve) prepare(f *os.File, info fs.FileInfo, n int64) error {
 	return nil
 }
 
+func (r *reserve) due(info fs.FileInfo, n int64) bool {
+	switch {
+	case r.useSpare:
+		return false
+	case info.Size()/reserveStep != (info.Size()+n)/reserveStep:
+		return true // whatever room says, since it also counts a large file's index blocks
+	case r.asked: // and a full disk is slow to say no
+		return room(info) < n
+	}
+	return room(info) < n+reserveSize
+}
+
 // room is how many bytes are allocated past a file's end.
 func room(info fs.FileInfo) int64 {
 	return info.Sys().(*syscall.Stat_t).Blocks*512 - info.Size()
@@ -77,9 +91,15 @@ func (r *reserve) fillSpare() {
 
 // release frees at least n bytes of the spare file, if it has them.
 func (r *reserve) release(n int64) bool {
-	info, err := os.Lstat(r.sparePath)
-	if err != nil || !info.Mode().IsRegular() || info.Size() < n {
+	f, err := os.OpenFile(r.sparePath, os.O_WRONLY|sideFileFlags, 0)
+	if err != nil {
 		return false
 	}
-	return os.Truncate(r.sparePath, max(0, info.Size()-n-reserveStep)) == nil
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil || info.Size() < n {
+		return false
+	}
+	// Copy-on-write file systems free the blocks only when they commit.
+	return f.Truncate(max(0, info.Size()-n-reserveStep)) == nil && f.Sync() == nil
 }
