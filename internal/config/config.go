@@ -1,0 +1,207 @@
+// Package config reads the user's settings and the user's and the system's
+// policies. It trusts those files and the environment that locates them. It
+// guarantees that whatever they say is acted on, refused with its file and
+// line, or named in Warnings.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"path/filepath"
+	"syscall"
+
+	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/secrets"
+)
+
+const systemPolicy = "/etc/unixagent/policy.toml"
+
+// Config is the defaults with every file laid over them.
+type Config struct {
+	Sandbox  Sandbox
+	Approval Approval
+	Shell    Shell
+	LLM      LLM
+	Audit    Audit
+
+	Env   secrets.EnvRules // of all three files
+	Rules []guard.Rule     // the user's policy
+	Floor []guard.Rule     // the system's policy
+
+	Home      string
+	ConfigDir string
+	DataDir   string
+	Files     []string // the files that were read
+	File      string   // config.toml's path, read or not
+	Shared    bool     // File is readable by its group or by others
+	Warnings  []string // settings that have no effect
+}
+
+// Sandbox is the [sandbox] table. Its paths are as written: see ExpandPath.
+type Sandbox struct {
+	Enabled       bool
+	Mode          string
+	WritablePaths []string
+	ReadablePaths []string
+	DeniedPaths   []string
+	Tmp           string
+	Network       string
+
+	AllowedDomains  []string // nil stands for the built-in list
+	AllowedNetworks []netip.Prefix
+	HostPorts       []int
+	UnixSockets     []string
+	ProxyPort       int
+
+	// Zero stands for a limit that follows from the machine's size.
+	MaxMemoryMB   int
+	MaxPids       int
+	MaxCPUSeconds int
+}
+
+// Approval is the [approval] table.
+type Approval struct {
+	Default     string
+	Allow       []guard.Class
+	TimeoutSecs int
+}
+
+// Shell is the [shell] table.
+type Shell struct {
+	BashFallback bool
+}
+
+// LLM is the [llm] table. It converts to llm.Settings, so the two must keep
+// the same fields in the same order.
+type LLM struct {
+	Provider             string
+	Model                string
+	BaseURL              string
+	APIKeyCmd            string
+	MaxAgentIterations   int
+	MaxCommandsPerBatch  int
+	CommandTimeoutSecs   int
+	PlanTimeoutSecs      int
+	MaxOutputBytes       int
+	MaxConversationTurns int
+	MaxTerminalLines     int
+	RequestTimeoutSecs   int
+	MaxTokens            int
+}
+
+// Audit is the [audit] table.
+type Audit struct {
+	Path       string // absolute
+	RetainDays int    // zero keeps everything
+}
+
+func defaults() *Config {
+	return &Config{
+		Sandbox: Sandbox{
+			Enabled:       true,
+			Mode:          "strict",
+			WritablePaths: []string{"$CWD"},
+			Tmp:           "auto",
+			Network:       "proxy",
+		},
+		Approval: Approval{Default: "auto", TimeoutSecs: 300},
+		Shell:    Shell{BashFallback: true},
+		LLM: LLM{
+			MaxAgentIterations:   10,
+			MaxCommandsPerBatch:  10,
+			CommandTimeoutSecs:   300,
+			PlanTimeoutSecs:      1800,
+			MaxOutputBytes:       1 << 20,
+			MaxConversationTurns: 20,
+			MaxTerminalLines:     200,
+			RequestTimeoutSecs:   120,
+			MaxTokens:            8192,
+		},
+		Audit: Audit{RetainDays: 30},
+	}
+}
+
+// Load reads config.toml, the user's policy.toml and the system's. None has to
+// exist. An explicitPath that is not empty replaces config.toml and must exist.
+func Load(explicitPath string) (*Config, error) {
+	return load(explicitPath, systemPolicy)
+}
+
+func load(explicitPath, systemPath string) (*Config, error) {
+	c := defaults()
+	if err := c.locate(explicitPath); err != nil {
+		return nil, err
+	}
+
+	var user, system policy
+	for _, file := range []struct {
+		path     string
+		required bool
+		apply    func(*document) error
+	}{
+		{c.File, explicitPath != "", func(d *document) error { return c.apply(d, &user) }},
+		{filepath.Join(c.ConfigDir, "policy.toml"), false, func(d *document) error { return user.apply(d, c.Home) }},
+		{systemPath, false, func(d *document) error { return system.apply(d, c.Home) }},
+	} {
+		d, err := readDocument(file.path)
+		// ENOTDIR comes from a home such as /dev/null.
+		if !file.required && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if err := file.apply(d); err != nil {
+			return nil, err
+		}
+		c.Files = append(c.Files, file.path)
+	}
+	c.merge(&user, &system)
+	return c, nil
+}
+
+// apply lays config.toml over the defaults. Its environment rules join p.
+func (c *Config) apply(d *document, p *policy) error {
+	c.Shared = d.mode.IsRegular() && d.mode&0o044 != 0
+	if err := decode(d.root, "", append(c.keys(), p.envKeys()...)); err != nil {
+		return err
+	}
+	for _, name := range c.Sandbox.withoutEffect() {
+		at := d.root.field("sandbox").field(name).source
+		c.Warnings = append(c.Warnings, fmt.Sprintf("%s: sandbox.%s %s", at, name, noEffect(name)))
+	}
+	return nil
+}
+
+// withoutEffect lists the keys that ask for something this version cannot do.
+func (s *Sandbox) withoutEffect() (names []string) {
+	for _, key := range []struct {
+		name string
+		set  bool
+	}{
+		{"network", s.Network == "full"},
+		{"allowed_domains", s.AllowedDomains != nil},
+		{"allowed_networks", len(s.AllowedNetworks) > 0},
+		{"host_ports", len(s.HostPorts) > 0},
+		{"unix_sockets", len(s.UnixSockets) > 0},
+		{"proxy_port", s.ProxyPort != 0},
+		{"max_memory_mb", s.MaxMemoryMB != 0},
+		{"max_pids", s.MaxPids != 0},
+		{"max_cpu_seconds", s.MaxCPUSeconds != 0},
+	} {
+		if key.set {
+			names = append(names, key.name)
+		}
+	}
+	return names
+}
+
+func noEffect(name string) string {
+	switch name {
+	case "max_memory_mb", "max_pids", "max_cpu_seconds":
+		return "has no effect in this version: the limit is not enforced"
+	}
+	return "has no effect in this version: nothing outside the jail can be reached"
+}

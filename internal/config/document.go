@@ -1,0 +1,158 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxFileSize = 1 << 20
+
+// document is a parsed file.
+type document struct {
+	root *node
+	mode fs.FileMode
+}
+
+// node is a TOML value that remembers where it was written.
+type node struct {
+	name     string // its key in the enclosing table
+	source   string // file:line
+	value    any    // as go-toml decodes it
+	children []*node
+	byName   map[string]*node
+}
+
+func readDocument(path string) (*document, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s: the file is larger than 1 MB", path)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	root, err := parse(path, text)
+	return &document{root, info.Mode()}, err
+}
+
+// parse reads the text twice, because go-toml's decoder checks it but keeps no
+// positions, and its parser keeps positions but checks only the syntax.
+func parse(path string, text []byte) (*node, error) {
+	var values map[string]any
+	if err := toml.Unmarshal(text, &values); err != nil {
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			// Not the library's excerpt of the file, which may show a secret.
+			line, _ := syntax.Position()
+			path += ":" + strconv.Itoa(line)
+		}
+		return nil, fmt.Errorf("%s: not valid TOML in UTF-8: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+
+	o := outliner{path: path, text: text, line: 1}
+	root := &node{source: path}
+	table := root
+	var p unstable.Parser
+	for p.Reset(text); p.NextExpression(); {
+		switch e := p.Expression(); e.Kind {
+		case unstable.Table:
+			table = o.descend(root, e)
+		case unstable.ArrayTable:
+			table = o.descend(root, e).add("", o.source())
+		case unstable.KeyValue:
+			o.value(o.descend(table, e), e.Value())
+		}
+	}
+	root.fill(values)
+	return root, p.Error()
+}
+
+// outliner builds the nodes in the file's order, counting lines as it goes.
+type outliner struct {
+	path         string
+	text         []byte
+	offset, line int
+}
+
+func (o *outliner) advance(to unstable.Range) {
+	for ; o.offset < int(to.Offset); o.offset++ {
+		if o.text[o.offset] == '\n' {
+			o.line++
+		}
+	}
+}
+
+func (o *outliner) source() string { return o.path + ":" + strconv.Itoa(o.line) }
+
+// descend returns the node that e's dotted key leads to from n.
+func (o *outliner) descend(n *node, e *unstable.Node) *node {
+	for key := e.Key(); key.Next(); {
+		if n.byName == nil && len(n.children) > 0 {
+			n = n.children[len(n.children)-1] // a header continues the last [[table]]
+		}
+		o.advance(key.Node().Raw)
+		name := string(key.Node().Data)
+		if n.byName == nil {
+			n.byName = map[string]*node{}
+		}
+		if n.byName[name] == nil {
+			n.byName[name] = n.add(name, o.source())
+		}
+		n = n.byName[name]
+	}
+	return n
+}
+
+func (o *outliner) value(n *node, v *unstable.Node) {
+	for it := v.Children(); it.Next(); {
+		switch child := it.Node(); v.Kind {
+		case unstable.Array:
+			o.advance(child.Raw)
+			o.value(n.add("", o.source()), child)
+		case unstable.InlineTable:
+			o.value(o.descend(n, child), child.Value())
+		}
+	}
+}
+
+func (n *node) add(name, source string) *node {
+	child := &node{name: name, source: source}
+	n.children = append(n.children, child)
+	return child
+}
+
+func (n *node) fill(value any) {
+	n.value = value
+	for i, child := range n.children {
+		switch v := value.(type) {
+		case map[string]any:
+			child.fill(v[child.name])
+		case []any:
+			child.fill(v[i])
+		}
+	}
+}
+
+// field returns nil if the table has no such key.
+func (n *node) field(name string) *node { return n.byName[name] }

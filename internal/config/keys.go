@@ -1,0 +1,120 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/unixagent/ua/guard"
+)
+
+const (
+	maxCount = 1_000_000
+	maxSecs  = 366 * 24 * 60 * 60
+	maxSize  = 1 << 30
+	maxPort  = 65535
+)
+
+// keys lists the settings that only config.toml may hold.
+func (c *Config) keys() []key {
+	s, m := &c.Sandbox, &c.LLM
+	return []key{
+		{"sandbox.enabled", boolean(&s.Enabled)},
+		{"sandbox.mode", oneOf(&s.Mode, "strict", "permissive", "off")},
+		{"sandbox.writable_paths", list(&s.WritablePaths, filePath)},
+		{"sandbox.readable_paths", list(&s.ReadablePaths, filePath)},
+		{"sandbox.denied_paths", list(&s.DeniedPaths, filePath)},
+		{"sandbox.tmp", oneOf(&s.Tmp, "auto", "private", "shared")},
+		{"sandbox.network", oneOf(&s.Network, "proxy", "none", "full")},
+		{"sandbox.allowed_domains", s.setDomains},
+		{"sandbox.allowed_networks", list(&s.AllowedNetworks, network)},
+		{"sandbox.host_ports", list(&s.HostPorts, port)},
+		{"sandbox.unix_sockets", list(&s.UnixSockets, filePath)},
+		{"sandbox.proxy_port", integer(&s.ProxyPort, 0, maxPort)},
+		{"sandbox.max_memory_mb", integer(&s.MaxMemoryMB, 1, maxSize)},
+		{"sandbox.max_pids", integer(&s.MaxPids, 1, 1<<22)},
+		{"sandbox.max_cpu_seconds", integer(&s.MaxCPUSeconds, 1, maxSize)},
+
+		{"approval.default", oneOf(&c.Approval.Default, "auto", "confirm", "step")},
+		{"approval.allow", list(&c.Approval.Allow, allowedClass)},
+		{"approval.timeout_secs", integer(&c.Approval.TimeoutSecs, 1, maxSecs)},
+
+		{"shell.bash_fallback", boolean(&c.Shell.BashFallback)},
+
+		{"llm.provider", checked(&m.Provider, checkProvider)},
+		{"llm.model", text(&m.Model)},
+		{"llm.base_url", checked(&m.BaseURL, checkURL)},
+		{"llm.api_key_cmd", text(&m.APIKeyCmd)},
+		{"llm.max_agent_iterations", integer(&m.MaxAgentIterations, 1, maxCount)},
+		{"llm.max_commands_per_batch", integer(&m.MaxCommandsPerBatch, 1, maxCount)},
+		{"llm.command_timeout_secs", integer(&m.CommandTimeoutSecs, 1, maxSecs)},
+		{"llm.plan_timeout_secs", integer(&m.PlanTimeoutSecs, 1, maxSecs)},
+		{"llm.max_output_bytes", integer(&m.MaxOutputBytes, 1, maxSize)},
+		{"llm.max_conversation_turns", integer(&m.MaxConversationTurns, 1, maxCount)},
+		{"llm.max_terminal_lines", integer(&m.MaxTerminalLines, 1, maxCount)},
+		{"llm.request_timeout_secs", integer(&m.RequestTimeoutSecs, 1, maxSecs)},
+		{"llm.max_tokens", integer(&m.MaxTokens, 1, maxCount)},
+
+		{"audit.path", parsed(&c.Audit.Path, c.auditPath)},
+		{"audit.retain_days", integer(&c.Audit.RetainDays, 0, 36500)},
+	}
+}
+
+func filePath(to *string) setter { return checked(to, checkPath) }
+
+func port(to *int) setter { return integer(to, 1, maxPort) }
+
+func allowedClass(to *guard.Class) setter { return parsed(to, parseAllowed) }
+
+func network(to *netip.Prefix) setter {
+	return parsed(to, func(s string) (netip.Prefix, error) {
+		p, err := netip.ParsePrefix(s)
+		if err != nil {
+			return p, fmt.Errorf("%q is not a CIDR range such as 10.0.0.0/8", s)
+		}
+		return p.Masked(), nil
+	})
+}
+
+// setDomains keeps an empty list apart from the absent one, the built-in list.
+func (s *Sandbox) setDomains(n *node, name string) error {
+	s.AllowedDomains = []string{}
+	return appendTo(&s.AllowedDomains, func(to *string) setter { return checked(to, checkDomain) })(n, name)
+}
+
+func checkDomain(s string) error {
+	if s == "" || strings.ContainsAny(s, "/@ \t") {
+		return fmt.Errorf("%q is not a host name such as example.com", s)
+	}
+	return nil
+}
+
+func checkProvider(s string) error {
+	if s == "" {
+		return nil
+	}
+	return checkChoice(s, []string{"anthropic", "openai"})
+}
+
+// checkURL does not repeat the value, which may hold a password.
+func checkURL(s string) error {
+	if u, err := url.Parse(s); s != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return errors.New("the value must be a URL that begins with http:// or https://")
+	}
+	return nil
+}
+
+// auditPath starts a relative path beside the config, so that the log does not
+// move with the workspace.
+func (c *Config) auditPath(s string) (string, error) {
+	if s == "" {
+		return "", errors.New("the log cannot be switched off: leave the key out for the default path")
+	}
+	if first, _, _ := strings.Cut(s, "/"); isWorkspace(first) {
+		return "", errors.New("the log cannot be in $CWD, which commands may write")
+	}
+	return ExpandPath(s, c.Home, filepath.Dir(c.File)), checkPath(s)
+}
