@@ -84,7 +84,7 @@ func appendCSI(dst, body []byte, final byte, screen *screenModes) []byte {
 	suffix := bytes.TrimLeft(rest, "0123456789;:")
 	prefix, params := body[:len(body)-len(rest)], string(rest[:len(rest)-len(suffix)])
 	name := string(prefix) + string(suffix) + string(rune(final))
-	if len(prefix) == 0 && bytes.HasPrefix(suffix, []byte("?")) || hasHugeNumber(params) {
+	if bytes.ContainsAny(suffix, "<=>?") || hasHugeNumber(params) {
 		return dst
 	}
 	if name != "?h" && name != "?l" {

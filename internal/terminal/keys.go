@@ -53,6 +53,10 @@ func (d *keyDecoder) next(c byte, gap time.Duration) (key Key, ok bool) {
 		d.state, d.seq, d.partial = atEscape, append(d.seq[:0], c), nil
 		return Key{}, false
 	}
+	if isC1(rune(c)) && d.state == atKey && (len(d.partial) == 0 || d.partial[0] == 0xc2) {
+		d.next(esc, gap)
+		return d.next(c-0x40, 0)
+	}
 	if d.state == atKey {
 		return d.character(c)
 	}
