@@ -1,5 +1,7 @@
 package llm
 
+import "fmt"
+
 // Settings is the [llm] table of the config, with its defaults filled in.
 // Every limit must be positive.
 type Settings struct {
@@ -18,4 +20,28 @@ type Settings struct {
 	MaxTerminalLines     int
 	RequestTimeoutSecs   int
 	MaxTokens            int
+}
+
+func (s Settings) checkLimits() error {
+	// Far below where a number of seconds or a buffer's size would overflow.
+	const most = 1 << 30
+	for _, limit := range []struct {
+		key   string
+		value int
+	}{
+		{"max_agent_iterations", s.MaxAgentIterations},
+		{"max_commands_per_batch", s.MaxCommandsPerBatch},
+		{"command_timeout_secs", s.CommandTimeoutSecs},
+		{"plan_timeout_secs", s.PlanTimeoutSecs},
+		{"max_output_bytes", s.MaxOutputBytes},
+		{"max_conversation_turns", s.MaxConversationTurns},
+		{"max_terminal_lines", s.MaxTerminalLines},
+		{"request_timeout_secs", s.RequestTimeoutSecs},
+		{"max_tokens", s.MaxTokens},
+	} {
+		if limit.value < 1 || limit.value > most {
+			return fmt.Errorf("llm.%s is %d; it must be from 1 to %d", limit.key, limit.value, most)
+		}
+	}
+	return nil
 }

@@ -28,8 +28,8 @@ type Task struct {
 	// ends the loop.
 	Log func(audit.Event) error
 	// Interrupts delivers Ctrl-C. The first stops the running command and skips
-	// the rest of its batch. With no command running, or while the command is
-	// still stopping, it ends the loop.
+	// the rest of its batch. With no command running, or a second time, it ends
+	// the loop.
 	Interrupts <-chan os.Signal
 	// Stdout gets the model's text, and Stderr the commands and their output.
 	Stdout, Stderr io.Writer
@@ -45,6 +45,9 @@ type Step struct {
 	Refusal string
 	// Run runs the command until it ends or ctx is cancelled, and writes both
 	// of its streams to output. An error is a failure of ua, not of the command.
+	//
+	// Output also has the method Pause() (resume func()), which stops the clock
+	// of the command's timeout while the user answers a question.
 	Run func(ctx context.Context, output io.Writer) (Result, error)
 }
 
