@@ -1,0 +1,115 @@
+package seccomp
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A call is a system call whose thread waits for an answer. The thread's id may
+// go to another process at any time, so whatever is reached through it counts
+// only if the call is still waiting afterwards.
+type call struct {
+	notification
+	listener listener
+}
+
+func (c *call) stillWaiting() error {
+	_, err := c.listener.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id))
+	return err
+}
+
+// answer ends the call with a result, or with the errno in err.
+func (c *call) answer(result int, err error) {
+	r := response{id: c.id, value: int64(result)}
+	if err != nil {
+		errno := unix.EIO
+		errors.As(err, &errno)
+		r = response{id: c.id, errno: -int32(errno)}
+	}
+	// This fails only when nobody waits for it any more.
+	_, _ = c.listener.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r))
+}
+
+// give copies fd into the caller and returns its number there. It does not
+// answer in the same step with SECCOMP_ADDFD_FLAG_SEND: if a signal to the
+// supervisor interrupts that, the caller gets 0 and no descriptor.
+func (c *call) give(fd int, flags uint32) (int, error) {
+	return c.listener.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&addition{id: c.id, source: uint32(fd), fdFlags: flags}))
+}
+
+// take returns a copy of one of the caller's descriptors.
+func (c *call) take(fd int) (int, error) {
+	pidfd, err := c.pidfd()
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(pidfd)
+	return unix.PidfdGetfd(pidfd, fd, 0)
+}
+
+func (c *call) pidfd() (int, error) {
+	const pidfdThread = unix.O_EXCL
+	fd, err := unix.PidfdOpen(int(c.tid), pidfdThread)
+	if errors.Is(err, unix.EINVAL) {
+		// Before Linux 6.9, only the first thread of a process has a pidfd.
+		var pid int
+		if pid, err = processOf(int(c.tid)); err == nil {
+			fd, err = unix.PidfdOpen(pid, 0)
+		}
+	}
+	return c.confirm(fd, err)
+}
+
+func processOf(tid int) (pid int, err error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", tid))
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(status), "\nTgid:")
+	_, err = fmt.Sscan(rest, &pid)
+	return pid, err
+}
+
+func (c *call) procPath(name string) string {
+	return fmt.Sprintf("/proc/%d/%s", c.tid, name)
+}
+
+func (c *call) openProc(name string, flags int) (int, error) {
+	return c.confirm(unix.Open(c.procPath(name), flags|unix.O_CLOEXEC, 0))
+}
+
+// confirm passes on a descriptor that was opened by thread id, if it is the caller's.
+func (c *call) confirm(fd int, err error) (int, error) {
+	if err != nil {
+		return -1, err
+	}
+	if err := c.stillWaiting(); err != nil {
+		unix.Close(fd)
+		return -1, err
+	}
+	return fd, nil
+}
+
+// read copies the caller's memory. Unlike /proc/PID/mem, this way works for a
+// process that is not dumpable.
+func (c *call) read(address uint64, size int) ([]byte, error) {
+	if size == 0 {
+		return nil, nil
+	}
+	data := make([]byte, size)
+	local := unix.Iovec{Base: &data[0]}
+	local.SetLen(size)
+	n, err := unix.ProcessVMReadv(int(c.tid), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: size}}, 0)
+	if err != nil {
+		return nil, err
+	}
+	if n < size {
+		return nil, unix.EFAULT
+	}
+	return data, c.stillWaiting()
+}

@@ -1,0 +1,161 @@
+//go:build generate
+
+package main
+
+import "golang.org/x/sys/unix"
+
+// attachOption is a prctl option that no kernel defines: "uajl" in ASCII.
+const attachOption = 0x75616a6c
+
+const newNamespaces = unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWUTS |
+	unix.CLONE_NEWIPC | unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET
+
+// tables are the pieces that the filters are put together from. The first
+// matching rule wins, and a call that matches none goes on to the next piece.
+var tables = []struct {
+	name  string
+	rules []rule
+}{
+	{"escapes", escapes},
+	{"offline", offline},
+	{"broker", broker},
+	{"command", command},
+	{"allowed", allowed},
+}
+
+// escapes are the calls that only an attempt to leave the jail would make.
+// Every call of a foreign ABI counts as one too.
+var escapes = []rule{
+	kill("ptrace", "tracing a process"),
+	kill("mount umount2 pivot_root move_mount mount_setattr fsopen fsconfig fsmount fspick", "changing mounts"),
+	// Without the flag it is a way to spell open(O_PATH), which systemd's tools try.
+	kill("open_tree", "changing mounts", has(2, unix.OPEN_TREE_CLONE)),
+	kill("init_module finit_module delete_module", "changing kernel modules"),
+	kill("kexec_load kexec_file_load", "replacing the kernel"),
+	kill("reboot", "restarting the machine"),
+	kill("swapon swapoff", "changing swap space"),
+	kill("open_by_handle_at", "opening a file without its path"),
+	kill("iopl ioperm", "access to I/O ports"),
+	kill("ioctl", "injecting input into a terminal or taking it over", is(1, unix.TIOCSTI)),
+	kill("ioctl", "injecting input into a terminal or taking it over", is(1, unix.TIOCLINUX)),
+	kill("ioctl", "injecting input into a terminal or taking it over", is(1, unix.TIOCSETD)),
+	kill("ioctl", "injecting input into a terminal or taking it over", is(1, unix.TIOCCONS)),
+}
+
+// offline stands in for an empty network namespace.
+var offline = []rule{
+	fail("socket", unix.EACCES, is(0, unix.AF_INET)),
+	fail("socket", unix.EACCES, is(0, unix.AF_INET6)),
+}
+
+// broker keeps the host's Unix sockets out of reach where Landlock cannot. A
+// datagram socket can name a path in every message, so none may exist; in the
+// Unix domain, SOCK_RAW is another name for SOCK_DGRAM.
+var broker = []rule{
+	notify("connect"),
+	fail("socket", unix.EACCES, is(0, unix.AF_UNIX), socketType(unix.SOCK_DGRAM)),
+	fail("socket", unix.EACCES, is(0, unix.AF_UNIX), socketType(unix.SOCK_RAW)),
+	notify("socketpair", is(0, unix.AF_UNIX), socketType(unix.SOCK_DGRAM)),
+	notify("socketpair", is(0, unix.AF_UNIX), socketType(unix.SOCK_RAW)),
+}
+
+// command takes away what only the worker needs, and lets a nested ua find
+// its supervisor.
+var command = []rule{
+	fail("unshare setns capset", unix.EPERM),
+	// The kernel refuses a second listener only while the first is open.
+	fail("seccomp", unix.EPERM, has(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
+	notify("prctl", is(0, attachOption)),
+}
+
+// allowed is all that a jailed process may do. What it does not name fails
+// with ENOSYS, as on an older kernel, so that programs fall back: clone3, whose
+// flags a filter cannot read, io_uring, keyrings, and every call that is newer
+// than the table.
+var allowed = []rule{
+	// Descriptors
+	allow(`read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek
+		close close_range dup dup2 dup3 fcntl ioctl flock pipe pipe2
+		sendfile splice tee vmsplice copy_file_range readahead fadvise64 fallocate
+		fsync fdatasync sync syncfs sync_file_range
+		io_setup io_destroy io_submit io_cancel io_getevents io_pgetevents`),
+	// Files
+	allow(`open openat openat2 creat truncate ftruncate access faccessat faccessat2
+		stat lstat fstat newfstatat statx statfs fstatfs name_to_handle_at
+		getdents getdents64 getcwd chdir fchdir umask readlink readlinkat
+		mkdir mkdirat rmdir mknod mknodat link linkat symlink symlinkat
+		unlink unlinkat rename renameat renameat2
+		chmod fchmod fchmodat chown lchown fchown fchownat utime utimes futimesat utimensat
+		getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr
+		setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr`),
+	// Waiting
+	allow(`poll ppoll select pselect6 eventfd eventfd2 futex futex_waitv
+		epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2
+		inotify_init inotify_init1 inotify_add_watch inotify_rm_watch`),
+	// Memory
+	allow(`brk mmap munmap mremap mprotect madvise msync mincore remap_file_pages
+		mlock mlock2 munlock mlockall munlockall membarrier memfd_create
+		mbind get_mempolicy set_mempolicy pkey_alloc pkey_free pkey_mprotect`),
+	// Processes
+	allow(`fork vfork execve execveat exit exit_group wait4 waitid pidfd_open
+		getpid getppid gettid getpgid getpgrp setpgid getsid setsid
+		prctl arch_prctl personality set_tid_address set_robust_list get_robust_list rseq
+		getrlimit setrlimit prlimit64 getrusage times uname sysinfo getcpu getrandom`),
+	// Scheduling
+	allow(`sched_yield sched_getaffinity sched_setaffinity sched_getattr sched_setattr
+		sched_getparam sched_setparam sched_getscheduler sched_setscheduler
+		sched_get_priority_max sched_get_priority_min sched_rr_get_interval
+		getpriority setpriority ioprio_get ioprio_set`),
+	// Identity, and giving up rights
+	allow(`getuid geteuid getresuid getgid getegid getresgid getgroups
+		setuid setreuid setresuid setfsuid setgid setregid setresgid setfsgid setgroups
+		capget capset seccomp landlock_create_ruleset landlock_add_rule landlock_restrict_self`),
+	// Signals
+	allow(`kill tkill tgkill pidfd_send_signal rt_sigqueueinfo rt_tgsigqueueinfo
+		rt_sigaction rt_sigprocmask rt_sigpending rt_sigsuspend rt_sigtimedwait rt_sigreturn
+		sigaltstack signalfd signalfd4 pause restart_syscall`),
+	// Time
+	allow(`time gettimeofday clock_gettime clock_getres adjtimex clock_adjtime
+		nanosleep clock_nanosleep alarm getitimer setitimer
+		timer_create timer_delete timer_gettime timer_settime timer_getoverrun
+		timerfd_create timerfd_gettime timerfd_settime`),
+	// System V and POSIX IPC
+	allow(`shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl
+		mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr`),
+	// Sockets that exist
+	allow(`bind listen accept accept4 connect shutdown getsockname getpeername
+		getsockopt setsockopt sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg`),
+
+	// Ordinary programs probe for these and carry on.
+	fail(`bpf perf_event_open userfaultfd fanotify_init syslog
+		process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp move_pages migrate_pages
+		chroot sethostname setdomainname settimeofday clock_settime acct quotactl vhangup`, unix.EPERM),
+
+	// Namespaces: none is made, and the worker enters a command's mount namespace.
+	allow("clone", lacks(0, newNamespaces)),
+	allow("unshare", lacks(0, ^uint64(unix.CLONE_FS))),
+	allow("setns", is(1, unix.CLONE_NEWNS)),
+	// New sockets
+	allow("socket socketpair", is(0, unix.AF_UNIX)),
+	allow("socket", is(0, unix.AF_NETLINK), is(2, unix.NETLINK_ROUTE)),
+	allow("socket", is(0, unix.AF_INET), socketType(unix.SOCK_STREAM), is(2, 0)),
+	allow("socket", is(0, unix.AF_INET), socketType(unix.SOCK_STREAM), is(2, unix.IPPROTO_TCP)),
+	allow("socket", is(0, unix.AF_INET), socketType(unix.SOCK_DGRAM), is(2, 0)),
+	allow("socket", is(0, unix.AF_INET), socketType(unix.SOCK_DGRAM), is(2, unix.IPPROTO_UDP)),
+	allow("socket", is(0, unix.AF_INET), socketType(unix.SOCK_DGRAM), is(2, unix.IPPROTO_ICMP)),
+	allow("socket", is(0, unix.AF_INET6), socketType(unix.SOCK_STREAM), is(2, 0)),
+	allow("socket", is(0, unix.AF_INET6), socketType(unix.SOCK_STREAM), is(2, unix.IPPROTO_TCP)),
+	allow("socket", is(0, unix.AF_INET6), socketType(unix.SOCK_DGRAM), is(2, 0)),
+	allow("socket", is(0, unix.AF_INET6), socketType(unix.SOCK_DGRAM), is(2, unix.IPPROTO_UDP)),
+	allow("socket", is(0, unix.AF_INET6), socketType(unix.SOCK_DGRAM), is(2, unix.IPPROTO_ICMPV6)),
+
+	fail("clone unshare setns", unix.EPERM),
+	fail("socket", unix.EPERM, is(0, unix.AF_PACKET)),
+	fail("socket", unix.EPERM, is(0, unix.AF_INET), socketType(unix.SOCK_PACKET)),
+	fail("socket", unix.EPERM, is(0, unix.AF_INET), socketType(unix.SOCK_RAW)),
+	fail("socket", unix.EPERM, is(0, unix.AF_INET6), socketType(unix.SOCK_RAW)),
+	fail("socket", unix.EPROTONOSUPPORT, is(0, unix.AF_INET)),
+	fail("socket", unix.EPROTONOSUPPORT, is(0, unix.AF_INET6)),
+	fail("socket", unix.EPROTONOSUPPORT, is(0, unix.AF_NETLINK)),
+	fail("socket socketpair", unix.EAFNOSUPPORT),
+}

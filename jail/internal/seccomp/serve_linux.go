@@ -1,0 +1,124 @@
+package seccomp
+
+import (
+	"fmt"
+	"os"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+// Handlers are the supervisor's part in answering one command's calls. Any may
+// be nil. They run concurrently, and one whose process was killed meanwhile
+// may still be running when Serve returns.
+type Handlers struct {
+	// Violation is told of an escape call before its process is killed.
+	Violation func(call, reason string)
+	// Refused is told of a connection to a Unix socket outside the jail. The
+	// path is the caller's own text; an abstract name begins with "@".
+	Refused func(socketPath string)
+	// Attach returns the file that the function Attach receives. Serve closes it.
+	Attach func() (*os.File, error)
+	// Sockets tells the jail's Unix sockets from the host's. Without it the
+	// broker refuses them all.
+	Sockets *Sockets
+}
+
+// handlers carry out the calls that the tables mark with notify, and return
+// the call's result.
+var handlers = []struct {
+	name   string
+	handle func(*call, Handlers) (int, error)
+}{
+	{"prctl", attach},
+	{"connect", connect},
+	{"socketpair", socketpair},
+}
+
+// A notifiedCall is a call that a filter can send to the listener.
+type notifiedCall struct {
+	arch   uint32
+	nr     int32
+	name   string
+	reason string // why the call is a violation, if it is one
+}
+
+// maxBusy bounds the threads and descriptors that jailed processes can tie up.
+// It is shared by all listeners, since a script can start any number of commands.
+const maxBusy = 512
+
+var busy atomic.Int32
+
+// Serve answers the calls of one command and its descendants. It closes the
+// listener and returns when no process uses the filter any more, which
+// includes the thread that called LoadCommand.
+func Serve(file *os.File, h Handlers) {
+	file = pollable(file)
+	defer file.Close()
+	conn, err := file.SyscallConn()
+	if err != nil {
+		return
+	}
+	l := listener{conn}
+	for c := l.receive(); c != nil; c = l.receive() {
+		known := identify(c.arch, c.nr)
+		if busy.Add(1) <= maxBusy {
+			go func() {
+				defer busy.Add(-1)
+				c.answer(handle(c, known, h))
+			}()
+			continue
+		}
+		busy.Add(-1)
+		if known.reason == "" {
+			c.answer(0, unix.EAGAIN)
+		} else {
+			c.answer(handle(c, known, h))
+		}
+	}
+}
+
+func identify(arch uint32, nr int32) notifiedCall {
+	for _, known := range notifiedCalls {
+		if known.arch == arch && known.nr == nr {
+			return known
+		}
+	}
+	abi := fmt.Sprintf("ABI %#x", arch)
+	switch arch {
+	case unix.AUDIT_ARCH_I386:
+		abi = "i386"
+	case unix.AUDIT_ARCH_ARM:
+		abi = "arm"
+	case unix.AUDIT_ARCH_X86_64:
+		const x32Bit = 0x40000000
+		abi, nr = "x32", nr&^x32Bit
+	}
+	return notifiedCall{name: fmt.Sprintf("%s call %d", abi, nr), reason: "using a foreign system-call ABI"}
+}
+
+func handle(c *call, known notifiedCall, h Handlers) (int, error) {
+	if known.reason != "" {
+		kill(c, known, h)
+		return 0, unix.EPERM
+	}
+	for _, handler := range handlers {
+		if handler.name == known.name {
+			return handler.handle(c, h)
+		}
+	}
+	return 0, unix.ENOSYS
+}
+
+// kill reports first, because the end of the process may be the end of the
+// supervisor too. SIGKILL for one thread ends them all.
+func kill(c *call, known notifiedCall, h Handlers) {
+	pidfd, err := c.pidfd()
+	if h.Violation != nil {
+		h.Violation(known.name, known.reason)
+	}
+	if err == nil {
+		_ = unix.PidfdSendSignal(pidfd, unix.SIGKILL, nil, 0) // it may be gone already
+		unix.Close(pidfd)
+	}
+}
