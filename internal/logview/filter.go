@@ -38,11 +38,19 @@ func (f *Filter) pick(line []byte) (e *audit.Event, damaged bool) {
 	return e, false
 }
 
-// rulesOut judges a line as ua writes it by its first fields, which is far
-// cheaper than decoding it. It leaves any other line to the decoder.
+// rulesOut judges a line as ua writes it by its bytes, which is far cheaper
+// than decoding it. It leaves any other line to the decoder.
 func (f *Filter) rulesOut(line []byte) bool {
-	if len(f.Types) == 0 && f.Session == "" && f.Since.IsZero() || !bytes.HasSuffix(line, []byte("}\n")) {
+	if !bytes.HasPrefix(line, []byte(`{"v":1,`)) || !bytes.HasSuffix(line, []byte("}\n")) {
 		return false
+	}
+	if f.Grep != nil && !bytes.Contains(line, []byte(`\`)) { // with no escape, text is spelled as it reads
+		if literal, _ := f.Grep.LiteralPrefix(); !bytes.Contains(line, []byte(literal)) {
+			return true
+		}
+	}
+	if len(f.Classes) > 0 && !slices.ContainsFunc(f.Classes, func(class string) bool { return bytes.Contains(line, []byte(class)) }) {
+		return true
 	}
 	var values [3][]byte
 	for i, key := range [...]string{`{"v":1,"ts":"`, `,"session":"`, `,"type":"`} {

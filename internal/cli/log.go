@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/internal/logview"
+)
+
+func logCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "log",
+		Usage:     "show the audit log",
+		UsageText: "ua log [options]",
+		Description: `Shows what was proposed, who approved or refused it, and how it ended, oldest
+first. A line is shown if it passes every filter.
+
+Examples:
+  ua log --session last                    the story of the latest session
+  ua log --type denied,blocked --since 2h  what was refused lately
+  ua log -n 20 --follow                    watch an agent work
+  ua log --class network --json            raw lines, for jq`,
+		HideHelpCommand: true,
+		Flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "type", Usage: "only lines of `TYPE`: proposed, approved, denied, blocked, executed, failed, violation, secret_filtered, injection_detected"},
+			&cli.StringFlag{Name: "session", Usage: "only the session whose identifier begins with `ID`, or \"last\""},
+			&cli.StringSliceFlag{Name: "class", Usage: "only lines with a command of `CLASS`, such as destructive"},
+			&cli.StringFlag{Name: "since", Usage: "only lines since `WHEN`: an age (90m, 7d) or a date (2026-03-14, '2026-03-14 09:30')"},
+			&cli.StringFlag{Name: "grep", Usage: "only lines with text that matches `REGEXP`"},
+			&cli.IntFlag{Name: "last", Aliases: []string{"n"}, DefaultText: "all", Usage: "only the last `N` lines that pass"},
+			&cli.BoolFlag{Name: "json", DisableDefaultText: true, Usage: "print the lines as they are in the file"},
+			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, DisableDefaultText: true, Usage: "go on to print new lines"},
+		},
+		Action: func(c *cli.Context) error {
+			query, err := logQuery(c)
+			if err != nil {
+				return err
+			}
+			cfg, err := loadConfig(c)
+			if err != nil {
+				return err
+			}
+			return logview.Show(c.Context, cfg.Audit.Path, query, c.App.Writer, c.App.ErrWriter)
+		},
+	}
+}
+
+func logQuery(c *cli.Context) (q logview.Query, err error) {
+	if c.Args().Present() {
+		return q, fmt.Errorf("log takes no argument, but got %q: see ua log --help", c.Args().First())
+	}
+	q = logview.Query{
+		Filter: logview.Filter{Types: c.StringSlice("type"), Session: c.String("session"), Classes: c.StringSlice("class")},
+		Last:   logview.All,
+		JSON:   c.Bool("json"),
+		Follow: c.Bool("follow"),
+	}
+	for _, name := range q.Classes {
+		if err := new(guard.Class).UnmarshalText([]byte(name)); err != nil {
+			return q, fmt.Errorf("--class: %w", err)
+		}
+	}
+	if c.IsSet("last") {
+		if q.Last = c.Int("last"); q.Last < 0 {
+			return q, errors.New("--last: the number of lines cannot be negative")
+		}
+	}
+	if c.IsSet("since") {
+		if q.Since, err = logview.ParseSince(c.String("since"), time.Now()); err != nil {
+			return q, fmt.Errorf("--since: %w", err)
+		}
+	}
+	if c.IsSet("grep") {
+		if q.Grep, err = regexp.Compile(c.String("grep")); err != nil {
+			return q, fmt.Errorf("--grep: %w", err)
+		}
+	}
+	return q, nil
+}
