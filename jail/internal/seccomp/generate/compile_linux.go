@@ -70,8 +70,9 @@ func compileStage(rules []rule, arch libseccomp.ScmpArch) ([]unix.SockFilter, er
 			count++
 		}
 	}
-	// A binary search is longer than a list, and pays only for many calls.
-	if count > 64 {
+	// The kernel runs a new filter once for every call number, to fill its
+	// cache, so all but the shortest lists load faster as a binary search.
+	if count > 16 {
 		if err := filter.SetOptimize(2); err != nil {
 			return nil, err
 		}
