@@ -18,7 +18,7 @@ func (s *scanner) armor(start, end int) {
 	}
 	label, lineEnd := armorLabel(text, end)
 	lineStart := upper.skipBack(text, end) - len(dashes)
-	switch private := strings.Contains(label, "PRIVATE KEY"); {
+	switch private := strings.Contains(label, " KEY") && !isPublicLabel(label); {
 	case private && begins:
 		s.privateKey(lineStart, lineEnd)
 	case private:
@@ -26,8 +26,8 @@ func (s *scanner) armor(start, end int) {
 			s.extendKey(lineStart, lineEnd)
 		}
 		s.armorEnd = lineEnd
-	case begins && isPublicLabel(label):
-		s.publicEnd = skipPublicBlock(text, lineEnd)
+	case begins && lineEnd > s.base64End && isPublicLabel(label):
+		s.base64End = skipPublicBlock(text, lineEnd)
 	}
 }
 
@@ -54,7 +54,7 @@ func skipPublicBlock(text string, i int) int {
 	for {
 		start := skipBlank(text, i)
 		end := padded.skip(text, start)
-		if end == start || text[start] == '-' {
+		if end-start < minRandomLen || text[start] == '-' {
 			return i
 		}
 		i = end
@@ -67,11 +67,11 @@ func skipPublicBlock(text string, i int) int {
 func (s *scanner) privateKey(start, end int) {
 	text := s.text
 	limit, closed := len(text), false
-	if i := strings.Index(text[end:], dashes+"END "); i >= 0 {
-		limit, closed = end+i, true
+	if i := strings.Index(text[end:], dashes+"BEGIN "); i >= 0 {
+		limit = end + i
 	}
-	if i := strings.Index(text[end:limit], dashes+"BEGIN "); i >= 0 {
-		limit, closed = end+i, false
+	if i := strings.Index(text[end:limit], dashes+"END "); i >= 0 {
+		limit, closed = end+i, true
 	}
 	s.armorEnd = end
 	if !s.keyLines(start, end, limit, closed) || !closed {

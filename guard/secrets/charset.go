@@ -83,5 +83,6 @@ func startsWord(text string, i int) bool {
 }
 
 func hasSuffixFold(s, suffix string) bool {
-	return len(s) >= len(suffix) && strings.EqualFold(s[len(s)-len(suffix):], suffix)
+	i := len(s) - len(suffix)
+	return i >= 0 && s[i]|0x20 == suffix[0]|0x20 && strings.EqualFold(s[i:], suffix)
 }

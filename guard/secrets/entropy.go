@@ -19,11 +19,39 @@ func (s *scanner) randomStrings(start, end int) {
 	}
 	for i := start; i < end; i++ {
 		j := anyBase64.skip(text, i)
-		if j-i >= minRandomLen && looksRandom(text[i:j]) && !isPublic(text[:i], text[i:j]) {
-			s.add(i, min(padding.skip(text, j), j+2), kindHighEntropy)
+		switch part := text[i:j]; {
+		case len(part) < minRandomLen:
+		case isImage(part):
+			j = skipWrapped(text, i, j)
+			s.base64End = j
+		case looksRandom(part) && !isPublic(text[:i], part):
+			j = skipWrapped(text, i, j)
+			s.base64End = min(padding.skip(text, j), j+2)
+			s.add(i, s.base64End, kindHighEntropy)
 		}
 		i = j
 	}
+}
+
+// skipWrapped extends text[start:end] over the lines that continue it, if it
+// is a line of wrapped base64. Some of those would not look random alone.
+func skipWrapped(text string, start, end int) int {
+	width := end - start
+	for width >= 60 && width <= 80 && isBreak(text, end) {
+		next := skipBlank(text, end)
+		nextEnd := anyBase64.skip(text, next)
+		line := text[next:nextEnd]
+		if len(line) == width && !isPath(line) && !hexDigit.all(line) {
+			end = nextEnd
+			continue
+		}
+		after := padding.skip(text, nextEnd)
+		if line != "" && len(line) < width && (after > nextEnd || looksRandom(line)) && (after == len(text) || isBreak(text, after)) {
+			return nextEnd
+		}
+		break
+	}
+	return end
 }
 
 // looksRandom separates random text from names, which have as many distinct
@@ -48,11 +76,26 @@ func looksRandom(s string) bool {
 		if digit.has(c) && letter.at(s, i-1) || letter.has(c) && digit.at(s, i-1) || upper.has(c) && lower.at(s, i-1) {
 			breaks++
 		}
+		if isBitWidth(s, i) {
+			breaks -= 2
+		}
 	}
 	n := len(s)
 	uppers, lowers := bits.OnesCount64(seen[1]&upperBits), bits.OnesCount64(seen[1]&lowerBits)
 	distinct := bits.OnesCount64(seen[0]) + bits.OnesCount64(seen[1])
 	return min(uppers, lowers) >= 4 && distinct >= min(n/2, 28) && breaks*100 >= n*25 && inWords*100 <= n*42
+}
+
+// isBitWidth finds the numbers of names such as AMD64 and Masked128.
+func isBitWidth(s string, i int) bool {
+	if !digit.has(s[i]) || digit.at(s, i-1) {
+		return false
+	}
+	switch s[i:digit.skip(s, i)] {
+	case "16", "32", "64", "128", "256", "512":
+		return true
+	}
+	return false
 }
 
 // isPath reports whether a word has the plain directory names that the slashes
@@ -74,6 +117,11 @@ func isPath(word string) bool {
 		}
 		word = rest
 	}
+}
+
+// isImage knows the first bytes of JPEG, PNG and GIF in base64.
+func isImage(s string) bool {
+	return strings.HasPrefix(s, "/9j/") || strings.HasPrefix(s, "iVBORw0KGgo") || strings.HasPrefix(s, "R0lGOD")
 }
 
 // publicPrefixes begin checksums, SSH public keys and the ids of model APIs.

@@ -93,14 +93,14 @@ func (r *Redactor) learnVariable(name, value string) (kind string) {
 		if kind == "" {
 			kind = s.kind
 		}
-		if secret := value[s.start:s.end]; !isPlaceholder(secret) {
+		if secret := value[s.start:s.end]; !isCommon(secret) {
 			r.Add(s.kind, secret)
 		}
 	}
 	if !isSecretName(name) {
 		return kind
 	}
-	if value != "" && (!isPlaceholder(value) || strings.Contains(value, "://") || value[0] == '{') {
+	if !isCommon(value) {
 		r.Add(kindEnvSecret, value)
 	}
 	return dropSecretName

@@ -14,11 +14,14 @@ const (
 	userRole // curl's user:password
 )
 
-// maxValueLen bounds the search for the end of a value.
-const maxValueLen = 4096
+// maxHeadLen is how much of a value is judged, which bounds the cost of a failure.
+const maxHeadLen = 96
 
 // roleOf goes by the end of a name, which is where its noun is.
 func roleOf(name string) role {
+	if len(name) < len("auth") && name != "-u" {
+		return noRole
+	}
 	switch name[len(name)-1] | 0x20 {
 	case 'd':
 		if hasSuffixFold(name, "password") || hasSuffixFold(name, "passwd") || hasSuffixFold(name, "_pwd") {
@@ -102,12 +105,11 @@ func (s *scanner) namedValue(r role, start, end int) {
 		return
 	}
 	i, opener := skipQuote(text, i)
-	if r == headerRole {
-		if scheme := letter.skip(text, i); scheme-i <= 10 && space.at(text, scheme) {
-			i = space.skip(text, scheme)
-		}
+	hasScheme := false
+	if scheme := letter.skip(text, i); r == headerRole && scheme-i <= 10 && space.at(text, scheme) {
+		i, hasScheme = space.skip(text, scheme), true
 	}
-	value := readValue(text[i:min(len(text), i+maxValueLen)], opener)
+	value := readValue(text[i:min(len(text), i+maxHeadLen)], opener)
 	if r == userRole {
 		user, password, _ := strings.Cut(value, ":")
 		i, value = i+len(user)+1, password
@@ -139,12 +141,15 @@ func (s *scanner) namedValue(r role, start, end int) {
 			kind = kindSecret
 		}
 	case headerRole, bearerRole:
-		if len(value) >= 8 && (digits > 0 || !isWords(value) && (r == headerRole || len(value) >= 20)) && !strings.ContainsAny(value, "([{") {
+		bothCases := upper.count(value[1:]) > 0 && lower.count(value) > 0
+		opaque := digits > 0 || len(value) >= 20 && !isWords(value) || r == headerRole && bothCases && hasScheme
+		if len(value) >= 8 && opaque && !strings.ContainsAny(value, "([{") {
 			kind = kindAuthorization
 		}
 	}
 	if kind != "" {
-		s.add(i, i+len(value), kind)
+		s.valueEnd = i + len(readValue(text[i:], opener))
+		s.add(i, s.valueEnd, kind)
 	}
 }
 
@@ -198,15 +203,17 @@ func readValue(text string, opener byte) string {
 
 // isPlaceholder reports whether a value stands for a secret without being one.
 func isPlaceholder(value string) bool {
-	if isReference(value) || isFilePath(value) || strings.Contains(value, "://") {
-		return true
-	}
+	return isReference(value) || isCommon(value) || strings.Contains(value, "://")
+}
+
+// isCommon reports whether a value would turn up where it is no secret.
+func isCommon(value string) bool {
 	switch strings.ToLower(value) {
 	case "password", "secret", "example", "changeme", "postgres", "default", "disabled", "enabled",
 		"required", "optional", "undefined", "localhost", "development", "production", "redacted", "string":
 		return true
 	}
-	return false
+	return isFilePath(value)
 }
 
 // isReference recognises variables, templates, format verbs and masks.
@@ -249,7 +256,7 @@ func isWords(value string) bool {
 		if end == i {
 			end = lower.skip(value, upper.skip(value, i))
 		}
-		if end-i > 15 || digit.has(value[i]) && end-i > 4 {
+		if end-i > 15 || digit.has(value[i]) && end-i > 5 {
 			return false
 		}
 		parts++

@@ -74,24 +74,21 @@ func (r *Redactor) learnFile(content string) {
 		if strings.HasPrefix(line, dashes) {
 			continue
 		}
-		if len(line) >= minLineLen && (len(line) >= 40 || !isWords(strings.Map(joinWords, line)) || strings.ContainsAny(line, ".0123456789")) {
+		fields := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(" \t=:,\"'#()", c) })
+		// "IdentitiesOnly yes" is in every manual too.
+		plainSetting := len(fields) <= 2 && letter.all(strings.Join(fields, ""))
+		endOfKey := len(line) >= minInnerLen && len(fields) == 1 && padded.all(line) && strings.HasSuffix(line, "=")
+		if len(line) >= minLineLen && !plainSetting || endOfKey {
 			r.known.add(kindPrivateFile, line)
 		}
 		name := ""
-		for field := range strings.FieldsFuncSeq(line, func(c rune) bool { return strings.ContainsRune(" \t=:,\"'#()", c) }) {
-			if isDistinctive(field) || isSecretName(name) && !isPlaceholder(field) && (len(field) >= 12 || !letter.all(field)) {
+		for _, field := range fields {
+			if isDistinctive(field) || isSecretName(name) && !isPlaceholder(field) && (len(field) >= 12 || digit.count(field) > 0) {
 				r.known.add(kindPrivateFile, field)
 			}
 			name = field
 		}
 	}
-}
-
-func joinWords(c rune) rune {
-	if c == ' ' || c == '\t' || c == '=' {
-		return '_'
-	}
-	return c
 }
 
 // isDistinctive tells a value from the words, host names, paths and names of

@@ -8,7 +8,7 @@ type scanner struct {
 	spans []span // in no order, and they may overlap
 
 	// Each detector remembers how far it has looked, which keeps the scan linear.
-	tokenEnd, armorEnd, publicEnd int
+	tokenEnd, armorEnd, base64End, valueEnd int
 }
 
 // scan walks the words of text once. Most are short and followed by nothing of
@@ -24,7 +24,7 @@ func scan(text string) []span {
 		end = wordChar.skip(text, start)
 		if end-start >= minTokenLen {
 			s.tokens(start, end)
-			if end-start >= minRandomLen && end > s.publicEnd {
+			if end-start >= minRandomLen && end > s.base64End && s.tokenEnd <= start {
 				s.randomStrings(start, end)
 			}
 		}
@@ -45,7 +45,7 @@ func scan(text string) []span {
 		default:
 			continue
 		}
-		if role := roleOf(text[start:end]); role != noRole {
+		if role := roleOf(text[start:end]); role != noRole && start >= s.valueEnd {
 			s.namedValue(role, start, end)
 		}
 	}

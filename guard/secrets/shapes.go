@@ -63,7 +63,7 @@ var shapes = [...]shape{
 	{"AKCp", &alnum, 60, "artifactory_token", false},
 
 	{"AKIA", &upperAlnum, 16, "aws_key", false},
-	{"ASIA", &upperAlnum, 16, "aws_key", true},
+	{"ASIA", &upperAlnum, 16, "aws_key", false},
 	{"ABSK", &padded, 100, "aws_key", false},
 	{"bedrock-api-key-", &padded, 40, "aws_key", true},
 	{"AIza", &urlSafe, 35, "google_key", false},
@@ -120,10 +120,8 @@ var shapes = [...]shape{
 	{"sntryu_", &hexDigit, 64, "sentry_token", false},
 	{"NRAK-", &upperAlnum, 27, "newrelic_key", false},
 
-	{"eyJ", &dotted, 17, kindJWT, false},
+	{"eyJ", &dotted, 17, "jwt", true},
 }
-
-const kindJWT = "jwt"
 
 // shapeIndex has a bit for the first two bytes of each prefix.
 var shapeIndex struct {
@@ -164,15 +162,11 @@ func (sh *shape) match(text string) int {
 	}
 	// Judging only the head bounds the cost of a failure.
 	n := len(sh.prefix)
-	head := strings.TrimRight(text[n:sh.body.skip(text[:min(len(text), n+128)], n)], ".")
+	head := strings.TrimRight(text[n:sh.body.skip(text[:min(len(text), n+max(sh.min+1, 48))], n)], ".")
 	if len(head) < sh.min || sh.weak && !hasOpaquePart(head) {
 		return 0
 	}
-	token := strings.TrimRight(text[:sh.body.skip(text, n)], ".")
-	if sh.kind == kindJWT && len(head) < 128 && !strings.Contains(head, ".") && len(head) < minRandomLen {
-		return 0
-	}
-	return len(token)
+	return len(strings.TrimRight(text[:sh.body.skip(text, n)], "."))
 }
 
 // hasOpaquePart tells a token's body from words joined by dashes or capitals.

@@ -71,8 +71,11 @@ func isSection(name string, keys []key) bool {
 }
 
 func unknownKey(n *node, name string, keys []key) error {
-	if name == "command" {
+	switch name {
+	case "command":
 		return n.errorf("[[command]] belongs in policy.toml")
+	case "audit.enabled":
+		return n.errorf("unknown key %q: the audit log cannot be switched off", name)
 	}
 	if isSection(name, new(Config).keys()) {
 		return n.errorf("[%s] belongs in config.toml", name)

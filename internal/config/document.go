@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -60,14 +62,9 @@ func readDocument(path string) (*document, error) {
 // parse reads the text twice, because go-toml's decoder checks it but keeps no
 // positions, and its parser keeps positions but checks only the syntax.
 func parse(path string, text []byte) (*node, error) {
-	var values map[string]any
+	values := map[string]any{}
 	if err := toml.Unmarshal(text, &values); err != nil {
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			// Not the library's excerpt of the file, which may show a secret.
-			line, _ := syntax.Position()
-			path += ":" + strconv.Itoa(line)
-		}
-		return nil, fmt.Errorf("%s: not valid TOML in UTF-8: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+		return nil, syntaxError(path, text, err)
 	}
 
 	o := outliner{path: path, text: text, line: 1}
@@ -86,6 +83,20 @@ func parse(path string, text []byte) (*node, error) {
 	}
 	root.fill(values)
 	return root, p.Error()
+}
+
+// syntaxError leaves out go-toml's excerpt of the file, which may show a secret.
+func syntaxError(path string, text []byte, err error) error {
+	reason := strings.TrimPrefix(err.Error(), "toml: ")
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := syntax.Position()
+		path += ":" + strconv.Itoa(line)
+		// Of a pasted curly quote or no-break space, go-toml names only the first byte.
+		if r, size := utf8.DecodeRune(bytes.Split(text, []byte("\n"))[line-1][column-1:]); size > 1 {
+			reason = fmt.Sprintf("unexpected character %U %q: use plain quotes and spaces", r, r)
+		}
+	}
+	return fmt.Errorf("%s: not valid TOML in UTF-8: %s", path, reason)
 }
 
 // outliner builds the nodes in the file's order, counting lines as it goes.

@@ -1,0 +1,53 @@
+package config
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/unixagent/ua/guard"
+)
+
+func readDoc(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile("../../docs/" + name)
+	must(t, err)
+	return string(data)
+}
+
+func TestExampleHoldsTheDefaults(t *testing.T) {
+	equal(t, settings(mustLoad(t, files{"config.toml": readDoc(t, "config.example.toml")})), settings(mustLoad(t, nil)))
+}
+
+func TestEveryKeyIsDocumented(t *testing.T) {
+	reference, example := readDoc(t, "config.md"), readDoc(t, "config.example.toml")
+	inReference := func(heading, name string) {
+		_, section, found := strings.Cut(reference, "\n## `"+heading+"`\n")
+		section, _, _ = strings.Cut(section, "\n## ")
+		if !found || name != "" && !strings.Contains(section, "\n| `"+name+"` |") {
+			t.Errorf("config.md lacks %s %s", heading, name)
+		}
+	}
+	for _, k := range append(new(Config).keys(), new(policy).envKeys()...) {
+		table, name, _ := strings.Cut(k.name, ".")
+		inReference("["+table+"]", name)
+		_, section, _ := strings.Cut(example, "\n["+table+"]")
+		if section, _, _ = strings.Cut(section, "\n["); !strings.Contains(section, name+" = ") {
+			t.Errorf("config.example.toml lacks %s", k.name)
+		}
+	}
+	for _, k := range ruleKeys(new(guard.Rule)) {
+		inReference("[[command]]", strings.TrimPrefix(k.name, "command."))
+	}
+}
+
+func TestReferenceExamplesLoad(t *testing.T) {
+	var text string
+	for _, block := range strings.Split(readDoc(t, "config.md"), "```toml\n")[1:] {
+		block, _, _ = strings.Cut(block, "```")
+		text += block
+	}
+	if c := mustLoad(t, files{"policy.toml": text}); len(c.Rules) == 0 || len(c.Env.Inject) == 0 {
+		t.Errorf("got %v and %v", c.Rules, c.Env)
+	}
+}
