@@ -15,7 +15,8 @@ type Capture struct {
 	maxBytes   int
 	head, tail []byte
 	gap        bool // bytes between head and tail were dropped
-	newlines   int
+	lines      int
+	midLine    bool
 	size       int64
 	stripper   Stripper
 }
@@ -27,7 +28,12 @@ func NewCapture(maxBytes int) *Capture { return &Capture{maxBytes: maxBytes} }
 func (c *Capture) Add(piece []byte) []byte {
 	text := c.stripper.Next(piece)
 	c.size += int64(len(text))
-	c.newlines += bytes.Count(text, []byte{'\n'})
+	for line := range bytes.Lines(text) {
+		if !c.midLine {
+			c.lines++
+		}
+		c.midLine = line[len(line)-1] != '\n'
+	}
 
 	keep := c.maxBytes/2 + 2*margin
 	room := min(keep-len(c.head), len(text))
@@ -63,7 +69,7 @@ func (c *Capture) Text(cleaner *Cleaner, maxLines int, found *Findings) string {
 
 	head = firstLines(head[:min(len(head), c.maxBytes/2)], maxLines/2)
 	tail = lastLines(tail[max(len(tail)-c.maxBytes/2, 0):], maxLines-maxLines/2)
-	notice := fmt.Sprintf("[... cut from %d lines, %d bytes in all ...]\n", max(c.newlines, 1), c.size)
+	notice := fmt.Sprintf("[... cut from %d lines, %d bytes in all ...]\n", c.lines, c.size)
 	if head != "" && !strings.HasSuffix(head, "\n") {
 		notice = "\n" + notice
 	}
