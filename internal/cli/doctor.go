@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/unixagent/ua/internal/supervisor"
+	"github.com/unixagent/ua/internal/terminal"
+	"github.com/unixagent/ua/jail"
+)
+
+func doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "doctor",
+		Usage:       "show what this machine enforces and which variables are dropped",
+		Description: "It builds a real jail, and fails with the remedy if it cannot.\n\nExample:\n   ua doctor",
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "json", Usage: "print the report as JSON"},
+			&cli.BoolFlag{Name: "apparmor", Usage: "print the AppArmor profile that lets this binary make user namespaces"},
+			workspaceFlag(), configFlag(),
+		},
+		Action: runDoctor,
+	}
+}
+
+func runDoctor(c *cli.Context) error {
+	if c.Bool("apparmor") {
+		self, err := os.Executable()
+		if err == nil {
+			_, err = fmt.Print(jail.AppArmorProfile(self))
+		}
+		return err
+	}
+	if err := refuseInJail(c); err != nil {
+		return err
+	}
+	o, err := optionsOf(c).resolve()
+	if err != nil {
+		return err
+	}
+	health := supervisor.Examine(o)
+	if c.Bool("json") {
+		err = json.NewEncoder(os.Stdout).Encode(health)
+	} else {
+		printHealth(os.Stdout, health)
+	}
+	if err == nil && health.Problem != "" {
+		err = exitStatus(supervisor.StatusFailed)
+	}
+	return err
+}
+
+func printHealth(w io.Writer, h supervisor.Health) {
+	row := func(label, value string) { fmt.Fprintf(w, "%-12s%s\n", label, terminal.Escape(cmp.Or(value, "none"))) }
+	when := func(on bool, text string) string {
+		if on {
+			return text
+		}
+		return ""
+	}
+	row("mode", h.Mode)
+	row("namespaces", when(h.Namespaces, "user, mount, PID, network, IPC, UTS"))
+	row("Landlock", when(h.LandlockABI > 0, fmt.Sprintf("ABI %d", h.LandlockABI)))
+	row("seccomp", when(h.Seccomp, "allow list"))
+	row("workspace", h.Workspace)
+	row("config", strings.Join(h.ConfigFiles, ", "))
+	row("audit log", h.AuditLog)
+	if len(h.Dropped) == 0 {
+		row("dropped", "")
+	}
+	for _, d := range h.Dropped {
+		row("dropped", d.Name+" ("+d.Kind+")")
+	}
+	for _, name := range h.Withheld {
+		row("withheld", name+" (from read_only commands)")
+	}
+	for _, notice := range h.Notices {
+		row("notice", notice)
+	}
+	if h.Problem != "" {
+		fmt.Fprintf(w, "\n%s\n", escapeLines(h.Problem))
+	}
+}

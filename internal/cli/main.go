@@ -1,0 +1,109 @@
+// Package cli turns ua's command line into a call of the supervisor. Questions
+// go to the terminal; all else that ua says goes to standard error behind "ua: ".
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/unixagent/ua/internal/supervisor"
+	"github.com/unixagent/ua/internal/terminal"
+	"github.com/unixagent/ua/jail"
+	"github.com/unixagent/ua/shell"
+)
+
+// Main runs ua in the role that its arguments name and returns the exit status.
+func Main(args []string) int {
+	status, err := dispatch(args[0], args[1:])
+	if code, ok := errors.AsType[exitStatus](err); ok {
+		return int(code)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "ua:", escapeLines(err.Error()))
+		return supervisor.StatusFailed
+	}
+	return status
+}
+
+// exitStatus carries a status that needs no message out of a subcommand.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func escapeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = terminal.Escape(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func dispatch(name string, args []string) (int, error) {
+	switch name {
+	case jail.KeeperName:
+		return 0, jail.Keep()
+	case jail.WorkerName:
+		cell, conn, err := jail.Enter(args)
+		if err != nil {
+			return 0, err
+		}
+		return shell.Serve(cell, conn, nil)
+	}
+	// The shell never builds the flag parser: agents start it for every command.
+	base := filepath.Base(name)
+	if base == "bash" || base == "sh" || strings.HasPrefix(name, "-") {
+		return runShell(name, args, true)
+	}
+	leading := leadingOptions(args)
+	if leading == len(args) {
+		return runShell(name, args, true)
+	}
+	command, rest := args[leading], slices.Concat(args[:leading], args[leading+1:])
+	switch {
+	case command == "sh":
+		return runShell(name, rest, false)
+	case slices.Contains([]string{"-h", "--help", "--version"}, command):
+		rest = nil
+	case strings.ContainsAny(command[:min(1, len(command))], "-+") || strings.Contains(command, "/"):
+		return runShell(name, args, true)
+	}
+	return 0, app().Run(slices.Concat([]string{"ua", command}, rest))
+}
+
+func app() *cli.App {
+	a := &cli.App{
+		Name:      "ua",
+		Usage:     "a shell that an AI agent can be given without fear",
+		UsageText: "ua COMMAND [OPTION...]\nua [OPTION...] -c SCRIPT [NAME [ARG...]]",
+		Description: "Every command is classified, approved where it needs to be, run in a kernel jail and logged.\n\n" +
+			"Examples:\n   ua sh -c 'git log --oneline | head -3 && go test ./...'\n   ua exec -- \"fix the failing test\"",
+		Version:  version(),
+		Commands: []*cli.Command{shellCommand(), execCommand(), checkCommand(), logCommand(), doctorCommand()},
+		Action: func(c *cli.Context) error {
+			return fmt.Errorf("unknown command %q; see `ua --help`, or run a script with `ua sh FILE`", c.Args().First())
+		},
+		DisableSliceFlagSeparator: true, // a path may hold a comma
+		ExitErrHandler:            func(*cli.Context, error) {},
+	}
+	for _, command := range a.Commands {
+		command.HideHelpCommand = true
+		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error {
+			return fmt.Errorf("%w; see `ua %s --help`", err, command.Name)
+		}
+	}
+	return a
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
+}

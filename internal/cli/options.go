@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/unixagent/ua/internal/config"
+	"github.com/unixagent/ua/internal/supervisor"
+	"github.com/unixagent/ua/jail"
+)
+
+// options are ua's own flags, which the shell and the subcommands share.
+type options struct {
+	config, workspace  string
+	allow, read, write []string
+	host               bool
+}
+
+func configFlag() cli.Flag {
+	return &cli.StringFlag{Name: "config", Usage: "read `FILE` in place of config.toml"}
+}
+
+func workspaceFlag() cli.Flag {
+	return &cli.StringFlag{Name: "workspace", Usage: "use `DIR` as the workspace (also UA_WORKSPACE)"}
+}
+
+func jailFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "allow", Usage: "approve `CLASSES` in advance, such as write,destructive (also UA_ALLOW)"},
+		workspaceFlag(),
+		&cli.StringSliceFlag{Name: "read", Usage: "show `DIR` in the jail, read-only"},
+		&cli.StringSliceFlag{Name: "write", Usage: "show `DIR` in the jail, as writable as the workspace"},
+		&cli.BoolFlag{Name: "host", Usage: "show the machine's real mounts and processes, read-only, with secrets hidden"},
+		configFlag(),
+	}
+}
+
+func optionsOf(c *cli.Context) options {
+	return options{
+		config: c.String("config"), workspace: c.String("workspace"), host: c.Bool("host"),
+		allow: c.StringSlice("allow"), read: c.StringSlice("read"), write: c.StringSlice("write"),
+	}
+}
+
+// take reads one of ua's flags from the front of args, and returns how many
+// arguments it used.
+func (o *options) take(args []string) (used int, err error) {
+	if args[0] == "--host" {
+		o.host = true
+		return 1, nil
+	}
+	name, value, joined := strings.Cut(args[0], "=")
+	if !slices.Contains([]string{"--config", "--workspace", "--allow", "--read", "--write"}, name) {
+		return 0, nil
+	}
+	if used = 1; !joined {
+		if len(args) < 2 {
+			return 0, fmt.Errorf("%s needs a value; see `ua sh --help`", name)
+		}
+		value, used = args[1], 2
+	}
+	switch name {
+	case "--config":
+		o.config = value
+	case "--workspace":
+		o.workspace = value
+	case "--allow":
+		o.allow = append(o.allow, value)
+	case "--read":
+		o.read = append(o.read, value)
+	case "--write":
+		o.write = append(o.write, value)
+	}
+	return used, nil
+}
+
+// leadingOptions counts the arguments that are ua's flags before a subcommand.
+func leadingOptions(args []string) (n int) {
+	for n < len(args) {
+		used, _ := new(options).take(args[n:])
+		if used == 0 {
+			break
+		}
+		n += used
+	}
+	return n
+}
+
+// resolve reads the config and lays the flags and the environment over it.
+func (o options) resolve() (supervisor.Options, error) {
+	resolved := supervisor.Options{Workspace: cmp.Or(o.workspace, os.Getenv("UA_WORKSPACE")), Host: o.host}
+	var err error
+	if resolved.Config, err = config.Load(o.config); err != nil {
+		return resolved, err
+	}
+	for _, source := range [][2]string{{"--allow", strings.Join(o.allow, ",")}, {"UA_ALLOW", os.Getenv("UA_ALLOW")}} {
+		classes, err := config.ParseClasses(source[1])
+		if err != nil {
+			return resolved, fmt.Errorf("%s: %w", source[0], err)
+		}
+		resolved.Allow = append(resolved.Allow, classes...)
+	}
+	if resolved.Read, err = existing("--read", o.read); err != nil {
+		return resolved, err
+	}
+	resolved.Write, err = existing("--write", o.write)
+	return resolved, err
+}
+
+func existing(flag string, names []string) (paths []string, err error) {
+	for _, name := range names {
+		path, err := filepath.Abs(name)
+		if err == nil {
+			_, err = os.Lstat(name)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", flag, err)
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+func loadConfig(c *cli.Context) (*config.Config, error) {
+	if err := refuseInJail(c); err != nil {
+		return nil, err
+	}
+	return config.Load(c.String("config"))
+}
+
+// refuseInJail stops a subcommand that needs what a jail hides.
+func refuseInJail(c *cli.Context) error {
+	cell, conn, err := jail.Attach()
+	if err != nil || cell == nil {
+		return err
+	}
+	conn.Close()
+	return fmt.Errorf("`ua %s` does not work inside a jail, which hides ua's config, log and keys; run it outside", c.Command.Name)
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"github.com/unixagent/ua/internal/supervisor"
+	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail"
+	"github.com/unixagent/ua/shell"
+)
+
+// shellCommand only describes `ua sh`: bash's flags need a parser of their own.
+func shellCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "sh",
+		Usage:     "run a script, or an interactive shell, in the jail",
+		UsageText: "ua sh [OPTION...] -c SCRIPT [NAME [ARG...]]\nua sh [OPTION...] [FILE [ARG...]]",
+		Description: "With no script it is interactive on a terminal, and otherwise reads one from standard input.\n" +
+			"It takes bash's -a, -e, -f, -n, -u, -x, -o OPTION, -s, -i and -l. A refusal gives status 126.\n\n" +
+			"Example:\n   ua sh --allow write -c 'mkdir -p out && make > out/log'",
+		Flags: jailFlags(),
+	}
+}
+
+// statusUsage is bash's status for a bad command line.
+const statusUsage = 2
+
+func runShell(name string, args []string, asShell bool) (int, error) {
+	inv, err := parseInvocation(name, args)
+	switch {
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "ua:", escapeLines(err.Error()))
+		return statusUsage, nil
+	case inv.asks == "--help":
+		return 0, app().Run([]string{"ua", "sh", "--help"})
+	case inv.asks != "":
+		return 0, app().Run([]string{"ua", inv.asks})
+	}
+	if inv.script == (supervisor.Script{}) && (inv.interactive || term.IsTerminal(0)) {
+		inv.setup.Kind = wire.Interactive
+	}
+	if cell, conn, err := jail.Attach(); err != nil {
+		return 0, err
+	} else if cell != nil {
+		return runNested(cell, conn, inv)
+	}
+	o, err := inv.resolve()
+	if err != nil {
+		return 0, err
+	}
+	o.Bare = asShell && inv.script.Text != nil
+	session, err := supervisor.Open(o)
+	if err != nil {
+		return 0, err
+	}
+	exit, err := session.Shell(inv.setup, inv.script)
+	if err = cmp.Or(err, session.Close()); err != nil {
+		return 0, err
+	}
+	reraise(exit)
+	return exit.Status, nil
+}
+
+// runNested is a shell for a command that already runs in a jail. That jail's
+// supervisor judges it, and its flags cannot widen anything.
+func runNested(cell *jail.Cell, conn *wire.Conn, inv invocation) (status int, err error) {
+	if inv.host || inv.config != "" || inv.workspace != "" || len(inv.allow)+len(inv.read)+len(inv.write) > 0 {
+		fmt.Fprintln(os.Stderr, "ua: inside a jail ua's own flags have no effect: the enclosing jail's settings hold")
+	}
+	inv.setup.Env = os.Environ()
+	if inv.setup.Dir, err = os.Getwd(); err != nil {
+		return 0, err
+	}
+	hello := wire.Request{Op: wire.Hello, Kind: inv.setup.Kind, Dir: inv.setup.Dir, Path: os.Getenv("PATH")}
+	if inv.setup.Kind == wire.OneScript {
+		if hello.Text, err = inv.script.Read(os.Open); err != nil {
+			fmt.Fprintln(os.Stderr, "ua:", escapeLines(err.Error()))
+			return supervisor.ReadStatus(err), nil
+		}
+	}
+	if err := conn.Send(hello); err != nil {
+		return 0, err
+	}
+	return shell.Serve(cell, conn, &inv.setup)
+}
+
+// reraise ends ua by the signal that ended its shell, because a calling shell
+// leaves its loop only if its child died of the Ctrl-C. It returns for the
+// signals that Go does not die of quietly.
+func reraise(exit supervisor.Exit) {
+	switch exit.Signal {
+	case unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGKILL:
+	default:
+		return
+	}
+	if signal.Ignored(exit.Signal) {
+		return
+	}
+	target := os.Getpid()
+	if exit.Typed {
+		target = 0
+	}
+	signal.Reset(exit.Signal)
+	if unix.Kill(target, exit.Signal) == nil {
+		time.Sleep(time.Second) // another thread takes the signal
+	}
+}

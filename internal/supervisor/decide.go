@@ -1,0 +1,189 @@
+package supervisor
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/approval"
+	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/question"
+	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail"
+)
+
+// decide is the second judgement: of one command or redirection, expanded, as
+// it is about to run.
+func (r *run) decide(request wire.Request) (reply wire.Order, grant []*os.File) {
+	var no *refusal
+	if request.Op == wire.MayEval {
+		no = r.screen(request)
+	} else {
+		grant, reply.Withhold, no = r.permit(request)
+	}
+	if no == nil {
+		return reply, grant
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if reply.Skipped, reply.Refused = no.skips, !no.skips; no.skips {
+		r.outcome.skipped = true
+	} else if r.outcome.refusal == nil {
+		r.outcome.refusal = no
+	}
+	if no.message != "" && (!r.w.quiet || no.skips) {
+		reply.Message = remark(no.message)
+	}
+	return reply, nil
+}
+
+// screen holds text that turned up while running to the deny list. Its other
+// commands are judged as they come, so a branch not taken asks nothing.
+func (r *run) screen(request wire.Request) *refusal {
+	v, err := guard.JudgeScript(request.Text, r.w.s.facts(place{request.Dir, request.Path, request.Functions}))
+	if err != nil || v.Class != guard.Denied {
+		return nil // the interpreter reports the syntax error
+	}
+	return r.block(request.Text, v)
+}
+
+func (r *run) permit(request wire.Request) (grant []*os.File, withhold []string, no *refusal) {
+	s := r.w.s
+	if err := s.logFailure(); err != nil {
+		return nil, nil, failure(err)
+	}
+	c, v := r.judgeCommand(request)
+	if no := r.block(c.text, v); no != nil {
+		return nil, nil, no
+	}
+	parts := r.parts(v)
+	if no := r.confirm(c, v, parts); no != nil {
+		return nil, nil, no
+	}
+	var err error
+	// A nested shell is held by its caller's grant and gets no other.
+	if r.w.caller == nil {
+		grant, err = s.jail.Grant(grantFor(v.Class, parts))
+	}
+	c.started = time.Now()
+	if err = cmp.Or(err, r.w.track(request.ID, c)); err != nil {
+		return nil, nil, failure(err)
+	}
+	r.mu.Lock()
+	r.outcome.network = r.outcome.network || v.Class == guard.Network
+	r.outcome.private = r.outcome.private || r.w.quiet && secrets.NamesPrivateFile(request.Args, request.Dir, s.Config.Home)
+	r.mu.Unlock()
+	if v.Class == guard.ReadOnly {
+		withhold = s.searchPaths()
+	}
+	return grant, withhold, nil
+}
+
+func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict) {
+	s := r.w.s
+	c := &command{run: r, dir: request.Dir}
+	f := s.facts(place{dir: request.Dir, path: cmp.Or(lookup(request.Env, "PATH"), lookup(s.env, "PATH"))})
+	var v guard.Verdict
+	if request.Op == wire.MayWrite {
+		path, _, _ := f.Stat(request.Path)
+		r.mu.Lock()
+		loses := request.Truncate && !r.fresh[path] // the script may overwrite what it has made
+		r.mu.Unlock()
+		c.program = ">>"
+		if request.Truncate {
+			c.program = ">"
+		}
+		c.text, v = c.program+" "+join([]string{request.Path}), guard.JudgeWrite(request.Path, loses, f)
+	} else {
+		args := request.Args
+		if len(args) == 0 {
+			args = []string{""}
+		}
+		c.text, c.program = join(args), cmp.Or(request.Path, args[0])
+		v = guard.JudgeCommand(request.Path, args, request.Env, f)
+	}
+	c.class = v.Class
+	return c, v
+}
+
+// confirm asks about a command that goes beyond what was approved.
+func (r *run) confirm(c *command, v guard.Verdict, parts []approval.Part) *refusal {
+	pending := func() ([]approval.Part, *refusal) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return r.ledger.During(parts), r.outcome.refusal
+	}
+	if open, _ := pending(); len(open) == 0 {
+		return nil
+	}
+	// The answer to another stage of the pipeline may settle this one.
+	s := r.w.s
+	s.asker.turn.Lock()
+	defer s.asker.turn.Unlock()
+	open, earlier := pending()
+	if len(open) == 0 {
+		return nil
+	} else if earlier != nil {
+		return &refusal{status: earlier.status}
+	}
+	answer := s.ask(question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: s.notes(open)}}, Dir: c.dir, Single: true})
+	r.mu.Lock()
+	stepping := r.ledger.Stepping || r.ledger.Mode == approval.Step
+	if answer.Answer == question.Yes {
+		r.ledger.Approve(open)
+	}
+	r.mu.Unlock()
+	if answer.Answer == question.Yes {
+		return r.approve(c.text, v, "user")
+	}
+	no := r.deny(c.text, v, open, answer)
+	if no.skips = stepping && answer.Answer == question.Skip; !no.skips {
+		r.mu.Lock()
+		r.outcome.refusal = no
+		r.mu.Unlock()
+	}
+	return no
+}
+
+// grantFor is the one place where a class becomes what the kernel enforces.
+func grantFor(class guard.Class, parts []approval.Part) jail.Grant {
+	g := jail.Grant{Access: jail.Write}
+	switch class {
+	case guard.ReadOnly:
+		g.Access = jail.Read
+	case guard.BuildTest:
+		g.Access = jail.Build
+	}
+	for _, p := range parts {
+		g.Files = append(g.Files, p.Protected...)
+	}
+	return g
+}
+
+// searchPaths names the user's variables that would let a program that only
+// reads load code from elsewhere.
+func (s *Session) searchPaths() (names []string) {
+	for _, variable := range s.env {
+		if name, _, _ := strings.Cut(variable, "="); secrets.IsSearchPath(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// join writes arguments as a shell would read them back.
+func join(args []string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		var err error
+		if words[i], err = syntax.Quote(arg, syntax.LangBash); err != nil {
+			words[i] = fmt.Sprintf("%q", arg)
+		}
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,76 @@
+package supervisor
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/wire"
+)
+
+// Health is what this machine enforces, found by building a jail.
+type Health struct {
+	Mode        string   `json:"mode"`
+	Namespaces  bool     `json:"namespaces"`
+	LandlockABI int      `json:"landlock_abi"`
+	Seccomp     bool     `json:"seccomp"`
+	Workspace   string   `json:"workspace"`
+	ConfigFiles []string `json:"config_files"`
+	AuditLog    string   `json:"audit_log"`
+	// Dropped are the variables that never enter the jail.
+	Dropped []Dropped `json:"dropped_variables"`
+	// Withheld are those that read-only commands do not get.
+	Withheld []string `json:"withheld_variables"`
+	Notices  []string `json:"notices"`
+	Problem  string   `json:"problem,omitempty"`
+}
+
+// Dropped is a variable's name and why it is dropped.
+type Dropped struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+}
+
+// Examine builds a jail, starts a shell in it, and reports on both.
+func Examine(o Options) Health {
+	h := Health{
+		Mode: string((&Session{Options: o}).mode()), AuditLog: o.Config.Audit.Path,
+		ConfigFiles: append([]string{}, o.Config.Files...), Dropped: []Dropped{}, Withheld: []string{}, Notices: []string{},
+	}
+	_, dropped, _ := secrets.FilterEnv(os.Environ(), o.Config.Env)
+	for _, d := range dropped {
+		h.Dropped = append(h.Dropped, Dropped(d))
+	}
+	if _, _, err := locate(o); err != nil {
+		o.Host, h.Notices = true, append(h.Notices, err.Error())
+	}
+	if err := h.tryJail(o); err != nil {
+		h.Problem = err.Error()
+	}
+	return h
+}
+
+func (h *Health) tryJail(o Options) error {
+	s, err := Open(o)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	h.Workspace, h.Withheld = s.workspace, append(h.Withheld, s.searchPaths()...)
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer null.Close()
+	w, err := s.startShell(wire.Setup{}, [3]*os.File{null, null, null}, "doctor")
+	if err != nil {
+		return err
+	}
+	if report := w.order(wire.Order{Kind: wire.Quit}); report.Status != 0 {
+		return fmt.Errorf("the shell in the jail ended with status %d", report.Status)
+	}
+	layers := s.jail.Layers()
+	h.Namespaces, h.LandlockABI, h.Seccomp = layers.Namespaces, layers.Landlock, layers.Seccomp
+	h.Notices = append(h.Notices, s.notices()...)
+	return nil
+}

@@ -1,0 +1,233 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail"
+	"github.com/unixagent/ua/llm"
+)
+
+// stopGrace is how long a shell has to stop a command before it is replaced.
+const stopGrace = 5 * time.Second
+
+// agent is the shell that a model drives. Its output is one pipe that lasts
+// between commands, as a terminal would, so a job's output is not lost.
+type agent struct {
+	s       *Session
+	w       *worker
+	streams [3]*os.File
+	output  *os.File
+	quit    bool
+}
+
+// Exec carries out an instruction with a model and returns ua's exit status.
+func (s *Session) Exec(instruction string, input io.Reader, asJSON bool) (int, error) {
+	stdout, stderr := s.terminal.Output(os.Stdout), s.terminal.Output(os.Stderr)
+	warn := func(text string) { say(stderr, text) }
+	if c := s.Config; c.Shared && c.LLM.APIKeyCmd != "" {
+		warn(fmt.Sprintf("%s holds api_key_cmd and is readable by others; run: chmod 600 %s", c.File, c.File))
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	model, err := llm.Connect(ctx, llm.Settings(s.Config.LLM), warn)
+	if err != nil {
+		return StatusFailed, err
+	}
+	a, err := s.newAgent()
+	if err != nil {
+		return StatusFailed, err
+	}
+	for _, notice := range s.notices() {
+		warn(notice)
+	}
+	s.redactor.AddPrivateFiles(s.Config.Home)
+	interrupts, ended := s.watchSignals(cancel)
+	status, err := model.Run(ctx, llm.Task{
+		Instruction: instruction, Input: input, Surroundings: s.surroundings(),
+		Propose: a.propose, Redactor: s.redactor, Log: s.record,
+		Interrupts: interrupts, Stdout: stdout, Stderr: stderr, JSON: asJSON,
+	})
+	select {
+	case sig := <-ended:
+		return 128 + int(sig), nil
+	default:
+		return status, err
+	}
+}
+
+// watchSignals gives Ctrl-C to the model loop and ends it on a hang-up or SIGTERM.
+func (s *Session) watchSignals(end func()) (<-chan os.Signal, <-chan unix.Signal) {
+	signals, interrupts, ended := make(chan os.Signal, 8), make(chan os.Signal, 2), make(chan unix.Signal, 1)
+	s.catch(signals, unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
+	go func() {
+		for sig := range signals {
+			switch sig {
+			case unix.SIGTSTP:
+				s.suspend()
+				continue
+			case unix.SIGINT:
+				offer(interrupts, sig)
+			default:
+				offer(ended, sig.(unix.Signal))
+				end()
+			}
+			s.asker.cancel()
+		}
+	}()
+	return interrupts, ended
+}
+
+func offer[T any](ch chan<- T, value T) {
+	select {
+	case ch <- value:
+	default:
+	}
+}
+
+func (s *Session) newAgent() (*agent, error) {
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, err
+	}
+	from, to, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	a := &agent{s: s, streams: [3]*os.File{null, to, to}, output: from}
+	return a, a.start()
+}
+
+func (a *agent) start() (err error) {
+	a.w, err = a.s.startShell(wire.Setup{Kind: wire.Driven, Name: "ua"}, a.streams, "")
+	return err
+}
+
+func (a *agent) restart() error {
+	a.s.closeJail()
+	next, err := jail.Start(a.s.mode())
+	if err != nil {
+		return err
+	}
+	a.s.jail = next
+	return a.start()
+}
+
+func (a *agent) propose(ctx context.Context, model string, iteration int, commands []string) ([]llm.Step, error) {
+	if a.quit {
+		return nil, llm.ErrQuit
+	}
+	defer context.AfterFunc(ctx, a.s.asker.cancel)()
+	steps := make([]llm.Step, len(commands))
+	for i, p := range a.w.propose(commands, model, iteration) {
+		steps[i].Command = p.run.script
+		switch no := p.refusal; {
+		case no == nil:
+			steps[i].Run = func(ctx context.Context, output io.Writer) (llm.Result, error) { return a.run(ctx, p.run, output) }
+		case no.status == StatusFailed:
+			return nil, errors.New(no.message)
+		case no.quits:
+			return nil, llm.ErrQuit
+		case no.status == StatusRefused:
+			steps[i].Refusal = no.message
+		default: // a syntax error is the command's failure and no refusal
+			steps[i].Run = func(_ context.Context, output io.Writer) (llm.Result, error) {
+				say(output, no.message)
+				return llm.Result{Status: no.status}, nil
+			}
+		}
+	}
+	return steps, nil
+}
+
+func (a *agent) run(ctx context.Context, r *run, output io.Writer) (llm.Result, error) {
+	if a.quit {
+		return llm.Result{}, llm.ErrQuit
+	}
+	w := a.w
+	if r.w != w {
+		return llm.Result{Status: StatusFailed, Note: "The command did not run, because the shell was restarted before it."}, nil
+	}
+	done := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		a.s.asker.cancel()
+		_ = w.conn.Send(wire.Order{Kind: wire.Interrupt, ID: r.id}) // the shell may have ended
+		select {
+		case <-done:
+		case <-time.After(stopGrace):
+			w.conn.Close()
+		}
+	})
+	drain := a.copyOutput(output)
+	report, o := r.execute()
+	close(done)
+	stop()
+	drain()
+	result := llm.Result{Status: report.Status, Network: o.network, Private: o.private}
+	switch no := o.refusal; {
+	case no != nil && no.status == StatusFailed:
+		return result, errors.New(no.message)
+	case no != nil && no.quits && ctx.Err() == nil:
+		a.quit = true
+		return result, llm.ErrQuit
+	case no != nil:
+		result.Refusal = no.message
+	case o.skipped:
+		result.Refusal = "the user skipped a part of it"
+	}
+	if report.Op == wire.Done {
+		return result, nil
+	}
+	result.Note = "The shell ended and a new one was started, so the directory, variables and jobs are reset."
+	return result, a.restart()
+}
+
+// copyOutput passes the shell's output on until drain is called, which
+// delivers what is in the pipe by then.
+func (a *agent) copyOutput(to io.Writer) (drain func()) {
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		_, _ = io.Copy(to, a.output) // it ends at the deadline
+	}()
+	return func() {
+		_ = a.output.SetReadDeadline(time.Now())
+		<-copied
+		_ = a.output.SetReadDeadline(time.Time{})
+		var pending int
+		if raw, err := a.output.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { pending, _ = unix.IoctlGetInt(int(fd), unix.TIOCINQ) })
+		}
+		_, _ = io.CopyN(to, a.output, int64(pending))
+	}
+}
+
+// surroundings tells the model where it is and what it cannot see.
+func (s *Session) surroundings() string {
+	lines := []string{"The shell starts in " + s.dir + ". Its standard input is empty and it has no terminal."}
+	if s.workspace != "" {
+		lines = append(lines, "The workspace is "+s.workspace+".")
+	}
+	switch {
+	case s.mode() == jail.Off:
+		return strings.Join(append(lines, "The jail is off: commands act on the real machine with the user's rights."), "\n")
+	case s.Host:
+		lines = append(lines, "The jail shows the machine's real mounts and processes, read-only, so df, du and ps describe the machine. "+
+			"It hides keys and credentials, the real /dev and /run, and has a /tmp of its own; the machine's is at /run/ua/host-tmp.")
+	default:
+		lines = append(lines, "The jail shows the workspace, system directories and toolchains. It hides the rest of the home directory, "+
+			"other projects, keys and credentials, and the machine's processes and mounts, so df, du and ps do not describe the machine. "+
+			"For questions about the machine the user must run `ua exec --host`.")
+	}
+	return strings.Join(append(lines,
+		"Only the workspace, /tmp and $UA_SCRATCH are writable. Secret environment variables are removed. There is no network beyond the jail's own loopback, and sudo gives no privilege.",
+		"A file that the jail hides looks missing or unreadable: do not recreate it, and do not try to get around the jail."), "\n")
+}

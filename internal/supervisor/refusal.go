@@ -1,0 +1,121 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/approval"
+	"github.com/unixagent/ua/internal/question"
+)
+
+// refusal says what was refused, by which rule, and how the user can allow it.
+type refusal struct {
+	status  int
+	message string
+	quits   bool // the user wants no more questions
+	skips   bool // only this command is left out
+}
+
+func failure(err error) *refusal {
+	return &refusal{status: StatusFailed, message: "nothing more runs: " + err.Error()}
+}
+
+// block refuses what no answer could approve.
+func (r *run) block(text string, v guard.Verdict) *refusal {
+	for _, c := range v.Commands {
+		var remedy string
+		switch {
+		case c.Action == guard.Block && c.Class == guard.Denied:
+			remedy = "No setting allows it; if you mean it, run it yourself outside ua."
+		case c.Action == guard.Block:
+			remedy = "To allow it, change that rule."
+		case r.w.exceedsCaller(c.Class):
+			c.Rule = "nested-shell"
+			c.Reason = fmt.Sprintf("it is %s, and this shell was started by a %s command", c.Class, r.w.caller.class)
+			remedy = "Run it directly instead."
+		default:
+			continue
+		}
+		e := r.verdictEvent(audit.Blocked, text, v)
+		e.Rule, e.Reason = c.Rule, c.Reason
+		_ = r.w.s.record(e) // nothing runs either way
+		return r.refuse(fmt.Sprintf("blocked %s: %s (rule %s). %s", quote(c.Text), c.Reason, c.Rule, remedy))
+	}
+	return nil
+}
+
+// exceedsCaller tells whether a class needs what a nested shell's grant lacks.
+func (w *worker) exceedsCaller(class guard.Class) bool {
+	if w.caller == nil || class == w.caller.class {
+		return false
+	}
+	return w.caller.class == guard.ReadOnly || class == guard.Network
+}
+
+// deny refuses what was not approved.
+func (r *run) deny(text string, v guard.Verdict, open []approval.Part, answer response) *refusal {
+	var method, why string
+	switch {
+	case errors.Is(answer.err, context.Canceled):
+		method, why = "interrupted", "the question was interrupted"
+	case errors.Is(answer.err, errNoTerminal):
+		method, why = "no_terminal", "there is no terminal to ask on"
+	case answer.err != nil:
+		method, why = "no_terminal", "ua cannot ask: "+answer.err.Error()
+	case answer.Answer == question.Silence:
+		method, why = "timeout", fmt.Sprintf("nobody answered in %d seconds", r.w.s.Config.Approval.TimeoutSecs)
+	case answer.Answer == question.Quit:
+		method, why = "quit", "the user quit"
+	default:
+		method, why = "user", "the user said no"
+	}
+	e := r.verdictEvent(audit.Denied, text, v)
+	e.Method, e.Reason = method, why
+	message := fmt.Sprintf("refused %s with the rest of its batch: %s.", quote(text), why)
+	if len(open) > 0 {
+		p := slices.MaxFunc(open, func(a, b approval.Part) int { return int(a.Class) - int(b.Class) })
+		e.Rule, e.Reason = p.Rule, p.Reason+"; "+why
+		message = fmt.Sprintf("refused %s: it is %s (%s; rule %s), and %s. %s", quote(p.Text), p.Class, p.Reason, p.Rule, why, r.remedy(open))
+	}
+	_ = r.w.s.record(e) // nothing runs either way
+	no := r.refuse(message)
+	no.quits = answer.Answer == question.Quit || method == "interrupted"
+	return no
+}
+
+// remedy says what would let the open parts run.
+func (r *run) remedy(open []approval.Part) string {
+	var classes []string
+	for _, p := range open {
+		switch {
+		case len(p.Protected) > 0:
+			return fmt.Sprintf("%s is protected: only a yes on a terminal, to a question that names it, allows this.", p.Protected[0])
+		case p.ByPolicy:
+			return fmt.Sprintf("The rule at %s asks every time: answer on a terminal, or change the rule.", p.Rule)
+		case !slices.Contains(classes, p.Class.String()):
+			classes = append(classes, p.Class.String())
+		}
+	}
+	list := strings.Join(classes, ",")
+	return fmt.Sprintf("The user can allow it with --allow %s, UA_ALLOW=%s, or approval.allow in %s.", list, list, r.w.s.Config.File)
+}
+
+func (r *run) refuse(message string) *refusal {
+	message, _ = r.w.s.redactor.Redact(message)
+	return &refusal{status: StatusRefused, message: message}
+}
+
+// quote sets off a command within a message, and shortens a long one at the
+// end of a word, so that no part of a secret is left that a redactor would miss.
+func quote(text string) string {
+	const enough = 160
+	if text = strings.TrimSpace(text); len(text) > enough {
+		text = text[:strings.LastIndexAny(text[:enough], " \n")+1] + "…"
+	}
+	return "`" + text + "`"
+}

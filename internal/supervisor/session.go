@@ -1,0 +1,233 @@
+// Package supervisor is the part of ua that stays outside the jail. It judges
+// what a worker asks, puts the questions, hands out grants and writes the log.
+// It trusts the config and its own flags. It treats every field that a worker
+// sends as hostile, and sees the jail's files only through the jail's root.
+package supervisor
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/config"
+	"github.com/unixagent/ua/internal/terminal"
+	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail"
+)
+
+// StatusRefused and StatusFailed are ua's own exit statuses.
+const (
+	StatusFailed  = 125
+	StatusRefused = 126
+)
+
+// Options are what the user started ua with.
+type Options struct {
+	Config    *config.Config
+	Workspace string // as named by the user, or empty
+	Allow     []guard.Class
+	Read      []string
+	Write     []string
+	Host      bool
+	// Bare marks a `ua -c` from an agent tool, which passes files through /tmp
+	// and whose own directory decides the workspace.
+	Bare bool
+}
+
+// Session is one run of ua: a log, a terminal if there is one, and a jail.
+type Session struct {
+	Options
+	dir       string
+	workspace string
+	env       []string // for the jail
+	redactor  *secrets.Redactor
+
+	log      *audit.Log
+	terminal *terminal.Terminal
+	relay    *terminal.Relay
+	jail     *jail.Jail
+
+	// remarks is where the shell's own messages go, so that ours fall in line.
+	remarks io.Writer
+	// pipedOut tells that output may reach the terminal by way of another program.
+	pipedOut bool
+	asker    asker
+
+	mu      sync.Mutex
+	workers map[*worker]bool
+	logErr  error
+}
+
+// Open prepares a session. Nothing runs unless its log can be written.
+func Open(o Options) (_ *Session, err error) {
+	s := &Session{Options: o, workers: map[*worker]bool{}}
+	// First, so that the keeper starts up while the rest is prepared.
+	if s.jail, err = jail.Start(s.mode()); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			s.jail.Close()
+		}
+	}()
+	if s.dir, s.workspace, err = locate(o); err != nil {
+		return nil, err
+	}
+	s.env, _, s.redactor = secrets.FilterEnv(os.Environ(), o.Config.Env)
+	s.log, err = audit.Open(audit.Options{Path: o.Config.Audit.Path, RetainDays: o.Config.Audit.RetainDays, Redact: s.redactor.Redact})
+	if err != nil {
+		return nil, err
+	}
+	s.terminal = terminal.Open()
+	return s, nil
+}
+
+func (s *Session) mode() jail.Mode {
+	if !s.Config.Sandbox.Enabled {
+		return jail.Off
+	}
+	return jail.Mode(s.Config.Sandbox.Mode)
+}
+
+// Close ends everything in the jail and gives the terminal back.
+func (s *Session) Close() error {
+	s.closeJail()
+	if s.relay != nil {
+		s.relay.Close()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return cmp.Or(s.logErr, s.log.Close())
+}
+
+func (s *Session) closeJail() {
+	s.asker.cancel()
+	s.jail.Close()
+	s.mu.Lock()
+	workers := s.workers
+	s.workers = map[*worker]bool{}
+	s.mu.Unlock()
+	for w := range workers {
+		w.close()
+	}
+}
+
+// record writes to the log. After one failure nothing more may run.
+func (s *Session) record(e audit.Event) error {
+	err := s.log.Write(e)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.logErr = cmp.Or(s.logErr, err)
+	return s.logErr
+}
+
+func (s *Session) logFailure() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.logErr
+}
+
+// standardStreams returns ua's own streams for the jail, with a pty of its own
+// in place of each that is a terminal.
+func (s *Session) standardStreams() (streams [3]*os.File, err error) {
+	streams = [3]*os.File{os.Stdin, os.Stdout, os.Stderr}
+	for i, stream := range streams {
+		if !term.IsTerminal(i) {
+			info, err := stream.Stat()
+			s.pipedOut = s.pipedOut || i > 0 && err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0
+			continue
+		}
+		if s.terminal == nil {
+			return streams, errors.New("cannot open the terminal to relay it")
+		}
+		if s.relay == nil {
+			if s.relay, err = s.terminal.Relay(); err != nil {
+				return streams, fmt.Errorf("making a terminal for the jail: %w", err)
+			}
+		}
+		streams[i] = s.relay.Slave()
+	}
+	return streams, nil
+}
+
+// startShell builds the jail and starts a shell in it.
+func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source string) (*worker, error) {
+	conn, err := s.jail.Build(s.spec(), streams)
+	if err != nil {
+		return nil, err
+	}
+	s.remarks = streams[2]
+	setup.Env, setup.Dir = s.jail.Environ(s.env), s.dir
+	w := s.newWorker(conn, source, nil)
+	w.place = place{dir: s.dir, path: lookup(setup.Env, "PATH")}
+	w.quiet = setup.Kind == wire.Driven
+	go w.listen()
+	return w, conn.Send(wire.Order{Kind: wire.Start, Setup: setup})
+}
+
+func (s *Session) spec() jail.Spec {
+	c := s.Config
+	expand := func(paths []string) (expanded []string) {
+		for _, path := range paths {
+			// With no workspace, what is relative to it names nothing.
+			if path = config.ExpandPath(path, c.Home, cmp.Or(s.workspace, "/\x00")); !strings.Contains(path, "\x00") {
+				expanded = append(expanded, path)
+			}
+		}
+		return expanded
+	}
+	sum := sha256.Sum256([]byte(s.workspace))
+	spec := jail.Spec{
+		Workspace: s.workspace, Home: c.Home, Dir: s.dir, Env: s.env, Host: s.Host,
+		Writable:  slices.Concat(expand(c.Sandbox.WritablePaths), s.Write),
+		Readable:  slices.Concat(expand(c.Sandbox.ReadablePaths), s.Read),
+		Denied:    append(expand(c.Sandbox.DeniedPaths), c.Audit.Path),
+		OwnDirs:   []string{c.ConfigDir, c.DataDir},
+		OwnFiles:  c.Files,
+		State:     filepath.Join(c.DataDir, "workspaces", fmt.Sprintf("%x", sum[:12])),
+		SharedTmp: c.Sandbox.Tmp == "shared" || c.Sandbox.Tmp == "auto" && s.Bare,
+	}
+	if s.relay != nil {
+		spec.Terminal = s.relay.Slave().Name()
+	}
+	return spec
+}
+
+// notices are what the user must know before anything runs.
+func (s *Session) notices() []string {
+	notices := slices.Concat(s.Config.Warnings, s.jail.Notices())
+	if s.workspace == "" {
+		return notices
+	}
+	project := filepath.Join(s.workspace, ".unixagent.toml")
+	if _, err := os.Lstat(project); err == nil {
+		notices = append(notices, project+" has no effect: this version reads no project config")
+	}
+	return notices
+}
+
+// say prints one of ua's own lines.
+func say(w io.Writer, text string) { fmt.Fprintln(w, remark(text)) }
+
+func remark(text string) string { return "ua: " + terminal.Escape(text) }
+
+func lookup(env []string, name string) string {
+	for _, variable := range env {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}

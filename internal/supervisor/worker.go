@@ -1,0 +1,174 @@
+package supervisor
+
+import (
+	"fmt"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/wire"
+)
+
+// These bound what one worker can make the supervisor hold.
+const (
+	maxOpenRequests = 256
+	maxCommands     = 1 << 14
+	maxWorkers      = 256
+)
+
+// worker is the supervisor's side of one shell.
+type worker struct {
+	s      *Session
+	conn   *wire.Conn
+	source string
+	caller *command // of a nested shell: what started it, and caps it
+	place  place    // where its last script left it
+	// quiet keeps refusals off its standard error, for a caller that reports them.
+	quiet bool
+
+	reports chan wire.Request // closed when the worker has gone
+	gone    chan struct{}
+
+	mu       sync.Mutex
+	runs     map[uint64]*run
+	commands map[uint64]*command
+}
+
+// place is the state of a shell that a verdict depends on.
+type place struct {
+	dir, path string
+	functions []string
+}
+
+func (s *Session) newWorker(conn *wire.Conn, source string, caller *command) *worker {
+	w := &worker{
+		s: s, conn: conn, source: source, caller: caller,
+		reports: make(chan wire.Request, 1), gone: make(chan struct{}),
+		runs: map[uint64]*run{}, commands: map[uint64]*command{},
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.workers[w] = true
+	return w
+}
+
+// listen serves everything that a worker can ask, until it hangs up.
+func (w *worker) listen() {
+	defer close(w.gone)
+	defer close(w.reports)
+	defer w.abandonCommands()
+	slots := make(chan struct{}, maxOpenRequests)
+	for {
+		var request wire.Request
+		files, err := w.conn.Receive(&request)
+		if err != nil {
+			return
+		}
+		switch request.Op {
+		case wire.MayRun, wire.MayWrite, wire.MayEval, wire.Suspended:
+			slots <- struct{}{}
+			go func() {
+				w.reply(request)
+				<-slots
+			}()
+		case wire.Listening:
+			if c := w.command(request.ID, false); c != nil && len(files) == 1 && w.caller == nil {
+				go w.s.jail.Watch(files[0], c.watcher())
+				files = nil
+			}
+		case wire.Finished:
+			if c := w.command(request.ID, true); c != nil {
+				c.finish(request.Status, "")
+			}
+		case wire.Hello, wire.Line, wire.Done, wire.Exited:
+			select {
+			case w.reports <- request:
+			default: // nobody asked for it
+			}
+		}
+		wire.CloseAll(files)
+	}
+}
+
+func (w *worker) reply(request wire.Request) {
+	w.mu.Lock()
+	r := w.runs[request.Run]
+	w.mu.Unlock()
+	reply, grant := wire.Order{}, []*os.File(nil)
+	switch {
+	case request.Op == wire.Suspended:
+		if w.s.relay != nil {
+			w.s.suspend()
+		}
+	case r == nil:
+		reply.Refused = true
+	default:
+		reply, grant = r.decide(request)
+	}
+	reply.Kind, reply.ID = wire.Reply, request.ID
+	_ = w.conn.Send(reply, grant...) // listen notices a worker that has gone
+}
+
+func (w *worker) command(id uint64, remove bool) *command {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	c := w.commands[id]
+	if remove {
+		delete(w.commands, id)
+	}
+	return c
+}
+
+func (w *worker) track(id uint64, c *command) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.commands[id] != nil || len(w.commands) == maxCommands {
+		return fmt.Errorf("more than %d commands are running at once", maxCommands)
+	}
+	w.commands[id] = c
+	return nil
+}
+
+func (w *worker) abandonCommands() {
+	w.mu.Lock()
+	commands := w.commands
+	w.commands = map[uint64]*command{}
+	w.mu.Unlock()
+	for _, c := range commands {
+		c.finish(128+int(unix.SIGKILL), "still running when its shell ended")
+	}
+}
+
+// order sends an order and waits for the report on it. A worker that dies
+// instead is reported as one that exited.
+func (w *worker) order(o wire.Order) wire.Request {
+	if err := w.conn.Send(o); err != nil {
+		w.conn.Close()
+	}
+	report, ok := <-w.reports
+	if ok {
+		if report.Op == wire.Done {
+			w.place = place{dir: report.Dir, path: report.Path, functions: report.Functions}
+		}
+		return report
+	}
+	report = wire.Request{Op: wire.Exited, Status: StatusFailed}
+	if w.caller != nil {
+		return report
+	}
+	if status, err := w.s.jail.KillWorker(); err == nil && status.Signaled() {
+		report.Status, report.Signal = 128+int(status.Signal()), int(status.Signal())
+	} else {
+		say(w.s.remarks, "the shell in the jail ended unexpectedly")
+	}
+	return report
+}
+
+func (w *worker) close() {
+	w.conn.Close()
+	<-w.gone
+	w.s.mu.Lock()
+	defer w.s.mu.Unlock()
+	delete(w.s.workers, w)
+}

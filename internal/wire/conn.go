@@ -1,0 +1,153 @@
+// Package wire carries messages and descriptors between ua's processes. It
+// trusts neither peer: a frame's size and its descriptors are bounded.
+package wire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// maxFrame is above the kernel's limit for a program's arguments.
+	maxFrame = 16 << 20
+	maxFiles = 8
+	header   = 4
+)
+
+// ErrTooLarge is the error for a message that does not fit in a frame.
+var ErrTooLarge = errors.New("message too large")
+
+// Conn is one end of a socket pair. Any goroutine may send; one may receive.
+// The encoding is gob because arguments and paths are bytes, not UTF-8.
+type Conn struct {
+	sock *net.UnixConn
+
+	sending sync.Mutex
+	out     bytes.Buffer
+	enc     *gob.Encoder
+
+	in  bytes.Buffer
+	dec *gob.Decoder
+}
+
+// Pair returns a connection and the descriptor of its other end.
+func Pair() (*Conn, *os.File, error) {
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	peer := os.NewFile(uintptr(fds[1]), "peer")
+	conn, err := New(os.NewFile(uintptr(fds[0]), "wire"))
+	if err != nil {
+		peer.Close()
+		return nil, nil, err
+	}
+	return conn, peer, nil
+}
+
+// New takes over f, which is one end of a pair.
+func New(f *os.File) (*Conn, error) {
+	defer f.Close()
+	generic, err := net.FileConn(f)
+	if err != nil {
+		return nil, err
+	}
+	sock, ok := generic.(*net.UnixConn)
+	if !ok {
+		generic.Close()
+		return nil, errors.New("not a Unix socket")
+	}
+	c := &Conn{sock: sock}
+	c.enc, c.dec = gob.NewEncoder(&c.out), gob.NewDecoder(&c.in)
+	return c, nil
+}
+
+// Send writes one message with copies of files.
+func (c *Conn) Send(message any, files ...*os.File) error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	c.out.Reset()
+	c.out.Write(make([]byte, header))
+	if err := c.enc.Encode(message); err != nil {
+		return err
+	}
+	frame := c.out.Bytes()
+	if len(frame)-header > maxFrame {
+		return ErrTooLarge
+	}
+	binary.LittleEndian.PutUint32(frame, uint32(len(frame)-header))
+	var rights []byte
+	if len(files) > 0 {
+		fds := make([]int, len(files))
+		for i, f := range files {
+			fds[i] = int(f.Fd())
+		}
+		rights = unix.UnixRights(fds...)
+	}
+	n, _, err := c.sock.WriteMsgUnix(frame, rights, nil)
+	if err == nil && n < len(frame) {
+		_, err = c.sock.Write(frame[n:])
+	}
+	return err
+}
+
+// Receive reads one message into the zero value that message points to. The
+// caller owns the files.
+func (c *Conn) Receive(message any) ([]*os.File, error) {
+	var size [header]byte
+	control := make([]byte, unix.CmsgSpace(4*maxFiles))
+	n, controlLen, _, _, err := c.sock.ReadMsgUnix(size[:], control)
+	if err != nil {
+		return nil, err
+	}
+	files := passedFiles(control[:controlLen])
+	if _, err = io.ReadFull(c.sock, size[n:]); err == nil {
+		err = c.decode(binary.LittleEndian.Uint32(size[:]), message)
+	}
+	if err != nil {
+		CloseAll(files)
+		return nil, err
+	}
+	return files, nil
+}
+
+func (c *Conn) decode(size uint32, message any) error {
+	if size > maxFrame {
+		return fmt.Errorf("%w: %d bytes", ErrTooLarge, size)
+	}
+	c.in.Reset()
+	if _, err := io.CopyN(&c.in, c.sock, int64(size)); err != nil {
+		return err
+	}
+	return c.dec.Decode(message)
+}
+
+func passedFiles(control []byte) (files []*os.File) {
+	messages, _ := unix.ParseSocketControlMessage(control)
+	for _, m := range messages {
+		fds, _ := unix.ParseUnixRights(&m)
+		for _, fd := range fds {
+			files = append(files, os.NewFile(uintptr(fd), "passed"))
+		}
+	}
+	return files
+}
+
+// Close ends the connection, and a Receive that waits on it.
+func (c *Conn) Close() error { return c.sock.Close() }
+
+// CloseAll closes the files that came with a message.
+func CloseAll(files []*os.File) {
+	for _, f := range files {
+		f.Close()
+	}
+}

@@ -1,0 +1,96 @@
+package wire
+
+// Request is everything that a worker can say to its supervisor, which treats
+// every field as hostile. An Op uses only the fields named beside it.
+type Request struct {
+	Op  Op
+	ID  uint64 // chosen by the worker; pairs a request with its Reply and its later reports
+	Run uint64 // the Order that started the script
+
+	Kind      ShellKind
+	Text      string
+	Path      string
+	Args      []string
+	Env       []string
+	Dir       string
+	Truncate  bool
+	Status    int
+	Signal    int
+	Functions []string
+	Jobs      bool
+}
+
+// Op is the kind of a Request.
+type Op uint8
+
+// The first four are answered by a Reply.
+const (
+	MayRun    Op = iota + 1 // Path (empty for a builtin or a missing program), Args, Env (what the script changed), Dir
+	MayWrite                // a redirection: Path, Truncate, Dir
+	MayEval                 // text that turned up while running: Text, Dir, Path (the PATH), Functions
+	Suspended               // the foreground job was stopped
+
+	Hello     // a nested shell's first word: Kind, Text (its script), Dir, Path (the PATH)
+	Listening // the seccomp listener of the command with this ID, as a descriptor
+	Finished  // the command with this ID ended: Status
+	Line      // what the user typed at the prompt: Text
+	Done      // the script ended: Status, Signal, Dir, Path (the PATH), Functions
+	Exited    // the shell ended: Status, Signal, Jobs (some were still running)
+)
+
+// Order is everything that a supervisor says to a worker.
+type Order struct {
+	Kind OrderKind
+	ID   uint64
+	// Message is printed on the shell's standard error first, whatever the Kind.
+	Message string
+
+	Setup Setup
+
+	Script  string
+	Stepped bool // builtins need a MayRun too
+
+	Signal int
+	Status int
+
+	// A Reply permits what was asked, unless one of these two is set. The
+	// descriptors of any grant above the read-only one come with it.
+	Refused bool // the script ends
+	Skipped bool // the command fails and the script goes on
+	// Withhold names variables that the command must not get.
+	Withhold []string
+}
+
+// OrderKind is the kind of an Order.
+type OrderKind uint8
+
+// The orders.
+const (
+	Start     OrderKind = iota + 1 // Setup; once, first
+	Run                            // ID, Script, Stepped; answered by Done or Exited
+	Prompt                         // answered by Line or Exited
+	Quit                           // Status; answered by Exited
+	Signal                         // Signal: ua itself received it
+	Interrupt                      // stop the running script and keep the shell
+	Reply                          // ID and the fields of a Reply
+)
+
+// Setup is a shell's starting state.
+type Setup struct {
+	Kind    ShellKind
+	Name    string   // $0
+	Params  []string // $1 and on
+	Options []string // as for the set builtin
+	Env     []string
+	Dir     string
+}
+
+// ShellKind tells how a shell gets its scripts.
+type ShellKind uint8
+
+// The kinds of shell.
+const (
+	OneScript   ShellKind = iota // runs one script and exits
+	Interactive                  // reads lines from its terminal
+	Driven                       // runs a model's commands, and outlives their exit
+)

@@ -1,0 +1,144 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail/internal/seccomp"
+)
+
+// Cell is a jail from the inside: the worker's means to act under a grant.
+type Cell struct {
+	layers      Layers
+	readRuleset *os.File
+}
+
+// Enter takes up what the keeper gave a worker, whose arguments are args.
+func Enter(args []string) (*Cell, *wire.Conn, error) {
+	layers, err := parseLayers(args)
+	if err != nil {
+		return nil, nil, err
+	}
+	c := &Cell{layers: layers}
+	if layers.Landlock > 0 {
+		c.readRuleset = os.NewFile(readRulesetFD, "ruleset")
+	}
+	conn, err := inherit()
+	return c, conn, err
+}
+
+// Attach connects a ua that a jailed command has started to the supervisor of
+// that jail. Its cell adds nothing: the command's grant already holds it.
+// Outside a jail the cell is nil.
+func Attach() (*Cell, *wire.Conn, error) {
+	socket, inside := seccomp.Attach()
+	if !inside {
+		return nil, nil, nil
+	}
+	conn, err := wire.New(socket)
+	return &Cell{}, conn, err
+}
+
+// under runs f on a thread that is held to a grant, as Jail.Grant gave it.
+func (c *Cell) under(grant []*os.File, umask int, f func() error) error {
+	return onOwnThread(func() error {
+		if err := c.confine(grant); err != nil {
+			return fmt.Errorf("entering the grant: %w", err)
+		}
+		unix.Umask(umask)
+		return f()
+	})
+}
+
+func (c *Cell) confine(grant []*os.File) error {
+	// With a filesystem context of its own the thread also has its own umask.
+	err := unix.Unshare(unix.CLONE_FS)
+	if c.layers.Namespaces {
+		if err == nil && len(grant) > 0 {
+			err = unix.Setns(int(grant[len(grant)-1].Fd()), unix.CLONE_NEWNS)
+		}
+		if err := errors.Join(err, keepCapabilities()); err != nil {
+			return err
+		}
+	}
+	if c.layers.Landlock == 0 {
+		return nil
+	}
+	ruleset := c.readRuleset
+	if len(grant) > 0 {
+		ruleset = grant[0]
+	}
+	return ll.LandlockRestrictSelf(int(ruleset.Fd()), 0)
+}
+
+// Open opens a file under a grant. The descriptor belongs to the grant's own
+// mounts, so a command cannot do more through it than the grant allows.
+// A failure of the open itself is an *fs.PathError.
+func (c *Cell) Open(grant []*os.File, path string, flags int, umask int) (f *os.File, err error) {
+	how := unix.OpenHow{Flags: uint64(flags) | unix.O_CLOEXEC | unix.O_NOCTTY}
+	if flags&unix.O_CREAT != 0 {
+		how.Mode = 0o666
+	}
+	if c.layers != (Layers{}) {
+		// Here /proc/self is the worker, whose descriptors hold other grants.
+		how.Resolve = unix.RESOLVE_NO_MAGICLINKS
+	}
+	err = c.under(grant, umask, func() error {
+		for {
+			fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+			if err == nil {
+				f = os.NewFile(uintptr(fd), path)
+				return nil
+			} else if !errors.Is(err, unix.EINTR) {
+				return &fs.PathError{Op: "open", Path: path, Err: err}
+			}
+		}
+	})
+	return f, err
+}
+
+// Program is one program to start.
+type Program struct {
+	Path  string
+	Args  []string
+	Attr  *syscall.ProcAttr
+	Umask int
+
+	// Listen hands the program's seccomp listener to the supervisor. It is
+	// called before the program starts.
+	Listen func(listener *os.File) error
+	// Wait is given the started process, and returns once it has reaped it.
+	// The thread that forked must live that long, or the kernel would send
+	// the parent-death signal to a program that asked for one.
+	Wait func(pid int)
+}
+
+// Spawn runs a program under a grant. A failure of the exec itself is an
+// *fs.PathError.
+func (c *Cell) Spawn(grant []*os.File, p Program) error {
+	return c.under(grant, p.Umask, func() error {
+		if c.layers.Seccomp {
+			fd, err := seccomp.LoadCommand(c.layers.filter())
+			if err != nil {
+				return err
+			}
+			listener := os.NewFile(uintptr(fd), "listener")
+			if err := errors.Join(p.Listen(listener), listener.Close()); err != nil {
+				return err
+			}
+		}
+		pid, err := syscall.ForkExec(p.Path, p.Args, p.Attr)
+		if err != nil {
+			return &fs.PathError{Op: "exec", Path: p.Path, Err: err}
+		}
+		p.Wait(pid)
+		return nil
+	})
+}

@@ -1,0 +1,105 @@
+package jail
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Files looks at a file tree from outside it.
+type Files struct{ root *os.File }
+
+// Files returns the tree that the jail's commands see.
+func (j *Jail) Files() Files { return Files{j.root} }
+
+// HostFiles returns the tree of the calling process, for judging with no jail.
+func HostFiles() (Files, error) {
+	root, err := os.OpenFile("/", unix.O_PATH, 0)
+	return Files{root}, err
+}
+
+// Open opens a file for reading as the jail sees it. Whatever links a command
+// has planted, the lookup cannot leave the jail.
+func (t Files) Open(path string) (*os.File, error) { return t.open(path, unix.O_RDONLY|unix.O_NOCTTY) }
+
+func (t Files) open(path string, flags uint64) (*os.File, error) {
+	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
+	for tries := 0; ; tries++ {
+		fd, err := unix.Openat2(int(t.root.Fd()), path, &how)
+		if err == nil {
+			return os.NewFile(uintptr(fd), path), nil
+		}
+		// EAGAIN means that a rename somewhere raced with a "..".
+		if err != unix.EAGAIN && err != unix.EINTR || tries == maxLinks {
+			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		}
+	}
+}
+
+// Stat follows the links in an absolute path as the jail sees them. It returns
+// the path that they lead to, whether or not a file is there.
+func (t Files) Stat(path string) (resolved string, mode fs.FileMode, exists bool) {
+	return t.stat(path, 0)
+}
+
+func (t Files) stat(path string, links int) (resolved string, mode fs.FileMode, exists bool) {
+	if f, err := t.open(path, unix.O_PATH); err == nil {
+		defer f.Close()
+		info, statErr := f.Stat()
+		resolved, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(f.Fd())))
+		if statErr == nil && err == nil {
+			return resolved, info.Mode(), true
+		}
+	}
+	dir, name := filepath.Split(strings.TrimRight(path, "/"))
+	if dir == "" || len(path) > unix.PathMax {
+		return filepath.Join("/", path), 0, false
+	}
+	dir, _, exists = t.stat(dir, links)
+	resolved = filepath.Join(dir, name)
+	if !exists || links == maxLinks || strings.HasPrefix(resolved, "/proc/") {
+		return resolved, 0, false
+	}
+	// A write through a dangling link lands at the link's target.
+	target := t.readlink(resolved)
+	if target == "" {
+		return resolved, 0, false
+	}
+	if !filepath.IsAbs(target) {
+		target = dir + "/" + target
+	}
+	return t.stat(target, links+1)
+}
+
+func (t Files) readlink(path string) string {
+	f, err := t.open(path, unix.O_PATH|unix.O_NOFOLLOW)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	target := make([]byte, unix.PathMax)
+	n, _ := unix.Readlinkat(int(f.Fd()), "", target)
+	return string(target[:max(n, 0)])
+}
+
+// LookPath finds a program on a search path as the jail sees it, or returns "".
+func (t Files) LookPath(name, search, dir string) string {
+	for _, entry := range filepath.SplitList(search) {
+		if !filepath.IsAbs(entry) {
+			entry = filepath.Join(dir, entry)
+		}
+		path := filepath.Join(entry, name)
+		if f, err := t.open(path, unix.O_PATH); err == nil {
+			info, err := f.Stat()
+			f.Close()
+			if err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+				return path
+			}
+		}
+	}
+	return ""
+}

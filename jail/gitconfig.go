@@ -1,0 +1,99 @@
+package jail
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/unixagent/ua/guard/secrets"
+)
+
+// gitSections are the parts of the user's git config that the jail gets. The
+// rest (credential, http, url, sendemail, and what other tools keep there)
+// can hold credentials and is of no use without a network.
+var gitSections = []string{
+	"add", "advice", "alias", "am", "apply", "author", "blame", "branch", "checkout", "clean", "color",
+	"column", "commit", "committer", "core", "delta", "diff", "feature", "fetch", "filter", "format",
+	"gc", "gpg", "grep", "help", "i18n", "include", "includeif", "index", "init", "interactive", "log",
+	"mailmap", "merge", "pager", "pretty", "protocol", "pull", "push", "rebase", "rerere", "safe",
+	"sequence", "stash", "status", "submodule", "tag", "user", "worktree",
+}
+
+// addGitConfig gives the jail copies of git's config files without their
+// credentials, and the files that they name.
+func (p *planner) addGitConfig() {
+	dir := filepath.Join(cmp.Or(getenv(p.spec.Env, "XDG_CONFIG_HOME"), filepath.Join(p.spec.Home, ".config")), "git")
+	for _, name := range []string{"/etc/gitconfig", "~/.gitconfig", "$GIT_CONFIG_GLOBAL", filepath.Join(dir, "config")} {
+		if path, ok := p.expand(name); ok {
+			p.copyGitConfig(path)
+		}
+	}
+	if filepath.IsAbs(dir) {
+		p.showProgram(filepath.Join(dir, "ignore"))
+		p.showProgram(filepath.Join(dir, "attributes"))
+	}
+}
+
+func (p *planner) copyGitConfig(path string) {
+	f, ok := p.trusted(path)
+	if !ok || p.layout[f.path].Kind == text || p.exposes(f.path) {
+		return
+	}
+	if info, err := os.Stat(f.path); err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	content, err := os.ReadFile(f.path)
+	if err != nil {
+		return
+	}
+	clean, includes, files := cleanGitConfig(string(content))
+	p.links = append(p.links, f.links...)
+	p.add(entry{Kind: text, Path: f.path, Source: clean, Writer: never})
+	for _, name := range includes {
+		if included, ok := p.expand(name); ok {
+			p.copyGitConfig(included)
+		} else {
+			p.copyGitConfig(filepath.Join(filepath.Dir(path), name))
+		}
+	}
+	for _, name := range files {
+		if file, ok := p.expand(name); ok {
+			p.showProgram(file)
+		}
+	}
+}
+
+// cleanGitConfig keeps the settings of gitSections that hold no secret. It
+// also returns the configs that they include and the other files they name.
+func cleanGitConfig(content string) (clean string, includes, files []string) {
+	var out strings.Builder
+	var redactor secrets.Redactor
+	section := ""
+	content = strings.NewReplacer("\\\\", "\\\\", "\\\r\n", "", "\\\n", "", "\ufeff", "").Replace(content)
+	for line := range strings.Lines(content) {
+		setting := strings.TrimSpace(line)
+		if header, ok := strings.CutPrefix(setting, "["); ok {
+			section = strings.ToLower(header[:max(0, strings.IndexAny(header, " \t.]"))])
+			_, setting, _ = strings.Cut(header, "]")
+		}
+		if !slices.Contains(gitSections, section) || strings.HasPrefix(setting, "#") || strings.HasPrefix(setting, ";") {
+			continue
+		}
+		if _, kinds := redactor.Redact(setting); len(kinds) > 0 {
+			out.WriteString(strings.Replace(line, setting, "", 1))
+			continue
+		}
+		out.WriteString(line)
+		key, value, _ := strings.Cut(setting, "=")
+		value = strings.Trim(value, " \t\"")
+		switch section + "." + strings.ToLower(strings.TrimSpace(key)) {
+		case "include.path", "includeif.path":
+			includes = append(includes, value)
+		case "core.excludesfile", "core.attributesfile", "commit.template":
+			files = append(files, value)
+		}
+	}
+	return out.String(), includes, files
+}

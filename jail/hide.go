@@ -1,0 +1,125 @@
+package jail
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/fspath"
+)
+
+// hideSecrets masks what must stay hidden inside the directories that the
+// jail shows. It runs last, so nothing shown afterwards can undo it.
+func (p *planner) hideSecrets() error {
+	for _, path := range p.spec.OwnFiles {
+		if f := p.fix(path); f.exists && p.exposes(f.path) {
+			p.add(entry{Kind: bind, Path: f.path, Source: f.path, Writer: never})
+		}
+	}
+	for _, dir := range p.spec.OwnDirs {
+		if f := p.resolve(dir); !f.exists && p.exposes(f.path) {
+			if err := os.MkdirAll(f.path, 0o700); err != nil {
+				return fmt.Errorf("cannot protect %s: %w", dir, err)
+			}
+			clear(p.resolver)
+		}
+		p.hide(dir)
+	}
+	for _, home := range p.homes() {
+		for _, name := range homeSecrets {
+			p.hide(filepath.Join(home, name))
+		}
+	}
+	for _, path := range systemSecrets {
+		if unix.Access(path, unix.R_OK) == nil || unix.Access(path, unix.X_OK) == nil {
+			p.hide(path)
+		}
+	}
+	if os.Getuid() == 0 {
+		p.hidePrivate("/etc")
+	}
+	if p.spec.Host {
+		for _, path := range machineSecrets {
+			p.hide(path)
+		}
+	}
+	for _, pattern := range p.spec.Denied {
+		p.hide(pattern)
+		if strings.ContainsAny(pattern, "*?[") {
+			matches, _ := filepath.Glob(pattern)
+			for _, path := range matches {
+				p.hide(path)
+			}
+		}
+	}
+	return nil
+}
+
+// homes returns the home directories whose secrets the jail could show.
+func (p *planner) homes() []string {
+	if !p.spec.Host {
+		return []string{p.spec.Home}
+	}
+	others, _ := filepath.Glob("/home/*")
+	return append(others, "/root", p.spec.Home)
+}
+
+// hidePrivate hides what only its owner or group may read. Root owns those
+// files, and an owner needs no capability.
+func (p *planner) hidePrivate(root string) {
+	_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || d.Type() == fs.ModeSymlink {
+			return nil
+		}
+		info, err := d.Info()
+		if err != nil || info.Mode()&0o005 != 0 {
+			return nil
+		}
+		p.hide(path)
+		if d.IsDir() {
+			return filepath.SkipDir
+		}
+		return nil
+	})
+}
+
+// hide masks a host path wherever the jail would show it or a part of it.
+func (p *planner) hide(path string) {
+	f := p.fix(path)
+	if !f.exists {
+		return
+	}
+	p.hidden = append(p.hidden, f.path)
+	shown := p.shows(f.path)
+	for _, e := range p.layout {
+		if e.Kind != bind && e.Kind != text {
+			continue
+		}
+		switch {
+		case e.Path == hostTmpDir && fspath.Within(f.path, e.Source):
+			p.add(entry{Kind: mask, Path: hostTmpDir + strings.TrimPrefix(f.path, e.Source), Writer: never})
+		case !shown && fspath.Within(e.Path, f.path) && (e.Kind == text || e.Source == e.Path):
+			// Nothing is there to mask once the part is no longer shown.
+			delete(p.layout, e.Path)
+		}
+	}
+	if shown {
+		p.add(entry{Kind: mask, Path: f.path, Writer: never})
+	}
+}
+
+// fix resolves a path and pins the links on the way that a command could
+// otherwise point elsewhere.
+func (p *planner) fix(path string) found {
+	f := p.resolve(path)
+	for _, l := range f.links {
+		if p.exposes(l.path) {
+			p.add(entry{Kind: pin, Path: l.path, Writer: never})
+		}
+	}
+	return f
+}

@@ -1,0 +1,262 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail/internal/seccomp"
+)
+
+// Jail is the supervisor's handle on one jail.
+type Jail struct {
+	mode      Mode
+	layers    Layers
+	workspace string
+	layout    layout
+	notices   []string
+	root      *os.File
+	sockets   *seccomp.Sockets
+
+	keeper  int
+	talking sync.Mutex
+	conn    *wire.Conn
+
+	granting sync.Mutex
+	grants   map[string][]*os.File
+}
+
+// Start starts a jail's keeper. Call it early: the new process then starts up
+// while the caller prepares the Spec.
+func Start(mode Mode) (*Jail, error) {
+	j := &Jail{mode: mode, grants: map[string][]*os.File{}}
+	if mode != Off {
+		var err error
+		if j.layers, err = probe(); err != nil {
+			return nil, err
+		}
+		if lost := j.layers.lacks(); len(lost) > 0 && mode == Strict {
+			return nil, fmt.Errorf("refusing to run without the whole jail (%s).\n%s", strings.Join(lost, "; "), kernelRemedy)
+		}
+	}
+	err := j.startKeeper()
+	if errors.Is(err, errNoNamespaces) {
+		err = j.withoutNamespaces(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *Jail) startKeeper() error {
+	conn, peer, err := wire.Pair()
+	if err != nil {
+		return err
+	}
+	defer peer.Close()
+	const closed = ^uintptr(0)
+	attr := &syscall.ProcAttr{
+		Dir:   "/",
+		Files: []uintptr{closed, closed, closed, peer.Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	}
+	if j.layers.Namespaces {
+		attr.Sys.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID |
+			unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
+		attr.Sys.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+		attr.Sys.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+		attr.Sys.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP}
+	}
+	if j.keeper, err = syscall.ForkExec("/proc/self/exe", []string{KeeperName}, attr); err != nil {
+		conn.Close()
+		blocked := []error{unix.EPERM, unix.EACCES, unix.ENOSPC, unix.EUSERS, unix.EINVAL, unix.ENOSYS}
+		if j.layers.Namespaces && slices.Contains(blocked, err) {
+			return fmt.Errorf("%w: clone: %w", errNoNamespaces, err)
+		}
+		return fmt.Errorf("starting the jail: %w", err)
+	}
+	j.conn = conn
+	return nil
+}
+
+func (j *Jail) withoutNamespaces(cause error) error {
+	if j.mode == Strict {
+		return fmt.Errorf("refusing to run without a jail: %w.\n%s", cause, namespaceRemedy)
+	}
+	j.layers.Namespaces = false
+	return j.startKeeper()
+}
+
+// Build makes the jail and starts its worker on the three streams. It returns
+// the socket that the worker is waiting on.
+func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
+	for _, stream := range streams {
+		if isDir(int(stream.Fd())) {
+			return nil, fmt.Errorf("refusing a directory as %s: it would be a way around the jail's mounts", stream.Name())
+		}
+	}
+	build := order{Op: opBuild, Layers: j.layers}
+	var err error
+	if build.Self, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	j.workspace = spec.Workspace
+	if j.mode != Off {
+		spec.SharedTmp = spec.SharedTmp && j.layers.Namespaces
+		p, err := plan(spec, build.Self)
+		if err != nil {
+			return nil, err
+		}
+		j.layout, j.notices, build.Entries = p.layout, p.notices, p.ordered()
+	}
+	worker, peer, err := wire.Pair()
+	if err != nil {
+		return nil, err
+	}
+	defer peer.Close()
+	a, files, err := j.ask(build, append(streams[:], peer)...)
+	if err != nil {
+		worker.Close()
+		if !a.Blocked {
+			return nil, fmt.Errorf("building the jail: %w", err)
+		}
+		j.Close()
+		if err := j.withoutNamespaces(err); err != nil {
+			return nil, err
+		}
+		return j.Build(spec, streams)
+	}
+	if j.root = files[0]; len(files) > 1 {
+		j.sockets = seccomp.NewSockets(files[1])
+	}
+	return worker, nil
+}
+
+func (j *Jail) ask(o order, files ...*os.File) (a answer, given []*os.File, err error) {
+	j.talking.Lock()
+	defer j.talking.Unlock()
+	if err = j.conn.Send(o, files...); err == nil {
+		given, err = j.conn.Receive(&a)
+	}
+	if err != nil {
+		return a, nil, fmt.Errorf("the jail's keeper has gone: %w", err)
+	}
+	if a.Error != "" {
+		wire.CloseAll(given)
+		return a, nil, errors.New(a.Error)
+	}
+	return a, given, nil
+}
+
+// Layers returns the mechanisms in force.
+func (j *Jail) Layers() Layers { return j.layers }
+
+// Notices returns what the user must be told about this jail: where it is
+// weaker than a whole one, and where it differs from what was asked.
+func (j *Jail) Notices() []string {
+	if j.mode == Off {
+		return []string{"the jail is off: commands are judged and logged, but nothing confines them"}
+	}
+	var notices []string
+	for _, lost := range j.layers.lacks() {
+		notices = append(notices, "weaker jail, "+lost)
+	}
+	return append(notices, j.notices...)
+}
+
+// Grant returns the descriptors that Cell.Spawn and Cell.Open need to act
+// under g. They stay the jail's to close. The read-only grant needs none.
+func (j *Jail) Grant(g Grant) ([]*os.File, error) {
+	if g.Access == Read || j.mode == Off {
+		return nil, nil
+	}
+	protections := j.layout.protections(j.workspace, g)
+	key := fmt.Sprint(g.Access, identities(protections))
+	j.granting.Lock()
+	defer j.granting.Unlock()
+	if files, ok := j.grants[key]; ok {
+		return files, nil
+	}
+	_, files, err := j.ask(order{Op: opGrant, Access: g.Access, Entries: protections})
+	if err == nil {
+		j.grants[key] = files
+	}
+	return files, err
+}
+
+// identities tells a file from one that has replaced it, which takes the
+// mount on the old one away.
+func identities(entries []entry) (ids []any) {
+	for _, e := range entries {
+		var st unix.Statx_t
+		_ = unix.Statx(unix.AT_FDCWD, e.Path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_INO|unix.STATX_BTIME, &st)
+		ids = append(ids, e.Path, st.Ino, st.Btime)
+	}
+	return ids
+}
+
+// Watcher is told what one command tries. Its functions run concurrently.
+type Watcher struct {
+	// Violation reports a system call that only an escape would make. The
+	// process is killed once it returns.
+	Violation func(call, reason string)
+	// Refused reports a connection to a socket of the host's.
+	Refused func(socket string)
+	// Attach returns the socket for a ua that the command has started.
+	Attach func() (*os.File, error)
+}
+
+// Watch serves a command's seccomp listener until the command and all that it
+// started have ended.
+func (j *Jail) Watch(listener *os.File, w Watcher) {
+	seccomp.Serve(listener, seccomp.Handlers{Violation: w.Violation, Refused: w.Refused, Attach: w.Attach, Sockets: j.sockets})
+}
+
+// Signal signals the worker and its foreground commands.
+func (j *Jail) Signal(signal syscall.Signal) {
+	_, _, _ = j.ask(order{Op: opSignal, Signal: int(signal)}) // it fails only when nobody is left to signal
+}
+
+// Freeze stops every process in the jail until thaw is called.
+func (j *Jail) Freeze() (thaw func()) {
+	_, _, _ = j.ask(order{Op: opSignalAll, Signal: int(unix.SIGSTOP)})
+	return func() { _, _, _ = j.ask(order{Op: opSignalAll, Signal: int(unix.SIGCONT)}) }
+}
+
+// KillWorker ends the worker, unless it has ended, and tells how it did.
+func (j *Jail) KillWorker() (syscall.WaitStatus, error) {
+	j.Signal(unix.SIGKILL)
+	a, _, err := j.ask(order{Op: opWait})
+	return a.Status, err
+}
+
+// Close ends every process in the jail and waits until they are gone.
+func (j *Jail) Close() {
+	if j.keeper == 0 {
+		return
+	}
+	if j.layers.Namespaces {
+		_ = unix.Kill(j.keeper, unix.SIGKILL)
+	}
+	j.conn.Close()
+	j.granting.Lock()
+	for key, files := range j.grants {
+		wire.CloseAll(files)
+		delete(j.grants, key)
+	}
+	j.granting.Unlock()
+	for {
+		if _, err := unix.Wait4(j.keeper, nil, 0, nil); !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	j.keeper = 0
+}

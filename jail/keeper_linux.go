@@ -1,0 +1,291 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail/internal/seccomp"
+)
+
+// The names under which ua starts itself again. A program that uses this
+// package must call Keep when it is started as KeeperName, and Enter when it
+// is started as WorkerName.
+const (
+	KeeperName = "ua-keeper"
+	WorkerName = "ua-worker"
+)
+
+// The descriptors that the keeper and the worker are started with.
+const (
+	supervisorFD  = 3
+	readRulesetFD = 4
+)
+
+// order is everything that a supervisor asks of its keeper.
+type order struct {
+	Op      op
+	Layers  Layers
+	Entries []entry
+	Self    string
+	Access  Access
+	Signal  int
+}
+
+type op uint8
+
+const (
+	opBuild     op = iota + 1 // Layers, Entries, Self, the worker's streams and socket; gives the root and a diagnostic socket
+	opGrant                   // Access, Entries (the protections); gives a ruleset and a mount namespace
+	opSignal                  // Signal, for the worker's process group
+	opSignalAll               // Signal, for every process in the jail
+	opWait                    // gives the worker's Status once it has ended
+)
+
+type answer struct {
+	Error   string
+	Blocked bool // the error is that user namespaces are of no use here
+	Status  syscall.WaitStatus
+}
+
+// keeper is the jail's process 1. It owns the namespaces and the mounts, takes
+// orders from the supervisor alone, and never reads a script.
+type keeper struct {
+	layers  Layers
+	entries []entry
+	streams []*os.File
+	worker  int
+	ended   chan syscall.WaitStatus
+}
+
+// Keep runs the keeper until the supervisor hangs up. When process 1 ends, the
+// kernel ends everything else in the jail.
+func Keep() error {
+	conn, err := inherit()
+	if err != nil {
+		return err
+	}
+	k := keeper{ended: make(chan syscall.WaitStatus, 1)}
+	for {
+		var o order
+		files, err := conn.Receive(&o)
+		if err != nil {
+			if k.worker != 0 && !k.layers.Namespaces {
+				_ = unix.Kill(-k.worker, unix.SIGKILL)
+			}
+			return nil
+		}
+		var a answer
+		given, err := k.obey(o, files, &a)
+		if err != nil {
+			a.Error, a.Blocked = err.Error(), errors.Is(err, errNoNamespaces)
+		}
+		_ = conn.Send(a, given...) // a supervisor that has gone shows in the next Receive
+		wire.CloseAll(given)
+	}
+}
+
+// inherit returns the connection to the supervisor, keeps every inherited
+// descriptor from going any further, and keeps commands out of this process.
+func inherit() (*wire.Conn, error) {
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return nil, err
+	}
+	if err := unix.CloseRange(supervisorFD, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return nil, fmt.Errorf("close_range: %w", err)
+	}
+	return wire.New(os.NewFile(supervisorFD, "supervisor"))
+}
+
+func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) {
+	switch o.Op {
+	case opBuild:
+		return k.build(o, files[:3], files[3])
+	case opGrant:
+		return k.grant(o.Access, o.Entries)
+	case opSignal:
+		return nil, unix.Kill(-k.worker, syscall.Signal(o.Signal))
+	case opSignalAll:
+		// Anywhere else, -1 would mean all of the user's processes.
+		if os.Getpid() != 1 {
+			return nil, unix.Kill(-k.worker, syscall.Signal(o.Signal))
+		}
+		return nil, unix.Kill(-1, syscall.Signal(o.Signal))
+	case opWait:
+		a.Status = <-k.ended
+		k.ended <- a.Status
+	}
+	return nil, nil
+}
+
+func (k *keeper) build(o order, streams []*os.File, socket *os.File) ([]*os.File, error) {
+	defer socket.Close()
+	k.layers, k.entries, k.streams = o.Layers, o.Entries, streams
+	if k.layers.Namespaces {
+		if err := buildTree(k.entries); err != nil {
+			return nil, err
+		}
+		if err := raiseLoopback(); err != nil {
+			return nil, fmt.Errorf("starting the loopback interface: %w", err)
+		}
+	}
+	root, err := os.OpenFile("/", unix.O_PATH, 0)
+	if err != nil {
+		return nil, err
+	}
+	given := []*os.File{root}
+	if k.layers.Namespaces && k.layers.filter().BrokerSockets {
+		diag, err := seccomp.OpenDiag()
+		if err != nil {
+			return given, fmt.Errorf("opening a socket to list the jail's own: %w", err)
+		}
+		given = append(given, diag)
+	}
+	if err := onOwnThread(func() error { return k.startWorker(o.Self, socket) }); err != nil {
+		return given, err
+	}
+	go k.reap()
+	k.releasePipes()
+	return given, nil
+}
+
+// releasePipes lets go of the streams whose other end must see when the shell
+// closes them. The rest are kept for the rulesets of later grants.
+func (k *keeper) releasePipes() {
+	var files []*os.File
+	for _, stream := range k.streams {
+		if info, err := stream.Stat(); err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 {
+			files = append(files, stream)
+		} else {
+			stream.Close()
+		}
+	}
+	k.streams = files
+}
+
+// startWorker confines the calling thread and forks the worker from it, which
+// is the one way to confine every thread of a Go program on any kernel. The
+// worker lives in the read-only view and holds no other until it is granted.
+func (k *keeper) startWorker(self string, socket *os.File) error {
+	attr := &syscall.ProcAttr{Sys: &syscall.SysProcAttr{Setpgid: true}}
+	for _, stream := range k.streams {
+		fd := int(stream.Fd())
+		attr.Files = append(attr.Files, stream.Fd())
+		if !attr.Sys.Foreground && term.IsTerminal(fd) {
+			if err := unix.IoctlSetInt(fd, unix.TIOCSCTTY, 0); err != nil {
+				return fmt.Errorf("taking the jail's terminal: %w", err)
+			}
+			attr.Sys.Foreground, attr.Sys.Ctty = true, fd
+		}
+	}
+	attr.Files = append(attr.Files, socket.Fd())
+	if k.layers.Namespaces {
+		if err := narrow(k.entries, Read, nil); err != nil {
+			return err
+		}
+	}
+	if k.layers.Landlock > 0 {
+		read, err := k.grantRuleset(Read)
+		if err != nil {
+			return err
+		}
+		defer read.Close()
+		attr.Files = append(attr.Files, read.Fd())
+	}
+	if err := k.confineWorker(); err != nil {
+		return err
+	}
+	var err error
+	if k.worker, err = syscall.ForkExec(self, append([]string{WorkerName}, k.layers.args()...), attr); err != nil {
+		return fmt.Errorf("starting %s in the jail: %w", self, err)
+	}
+	return nil
+}
+
+func (k *keeper) confineWorker() error {
+	if k.layers == (Layers{}) {
+		return nil
+	}
+	if err := forbidGains(k.layers.Namespaces); err != nil {
+		return err
+	}
+	if k.layers.Landlock > 0 {
+		base, err := k.baseRuleset()
+		if err != nil {
+			return err
+		}
+		defer base.Close()
+		if err := ll.LandlockRestrictSelf(int(base.Fd()), 0); err != nil {
+			return fmt.Errorf("entering Landlock: %w", err)
+		}
+	}
+	var keep []uint
+	if k.layers.Namespaces {
+		keep = []uint{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT} // for setns; seccomp allows nothing else of them
+	}
+	if err := keepCapabilities(keep...); err != nil || !k.layers.Seccomp {
+		return err
+	}
+	return seccomp.LoadBase(k.layers.filter())
+}
+
+// grant returns the descriptors that put a thread under a grant.
+func (k *keeper) grant(access Access, protections []entry) (given []*os.File, err error) {
+	if k.layers.Landlock > 0 {
+		ruleset, err := k.grantRuleset(access)
+		if err != nil {
+			return nil, err
+		}
+		given = append(given, ruleset)
+	}
+	if !k.layers.Namespaces {
+		return given, nil
+	}
+	err = onOwnThread(func() error {
+		if err := narrow(k.entries, access, protections); err != nil {
+			return err
+		}
+		view, err := os.Open("/proc/thread-self/ns/mnt")
+		if err == nil {
+			given = append(given, view)
+		}
+		return err
+	})
+	return given, err
+}
+
+// reap collects the worker and, as process 1 must, every orphan.
+func (k *keeper) reap() {
+	// Caught and not ignored: a child would inherit that.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, unix.WALL, nil)
+		if pid == k.worker {
+			k.ended <- status
+		} else if errors.Is(err, unix.ECHILD) {
+			return
+		}
+	}
+}
+
+func raiseLoopback() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
+}

@@ -1,0 +1,80 @@
+package jail
+
+// The tables in this file decide what a jail shows. A leading ~ is the user's
+// home, and $NAME is a variable of the user's environment.
+
+// systemDirs are read-only in every jail.
+var systemDirs = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
+	"/etc", "/opt", "/sys", "/nix/store", "/run/current-system", "/snap",
+}
+
+// devices are the only device files in a jail, beside its own ptys.
+var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
+// toolchainRoots are read-only where they exist. None holds credentials.
+var toolchainRoots = []string{
+	"$GOROOT", "$GOMODCACHE", "~/go/pkg/mod", "~/sdk",
+	"$RUSTUP_HOME", "~/.rustup", "~/.cargo/registry",
+	"$NVM_DIR/versions", "~/.nvm/versions", "~/.volta", "~/.local/share/fnm", "~/.npm-global",
+	"$PYENV_ROOT", "~/.pyenv", "$VIRTUAL_ENV", "$CONDA_PREFIX", "~/.local/lib",
+	"~/.local/share/uv/python", "~/.local/share/uv/tools", "~/.local/share/pipx/venvs", "~/.local/pipx/venvs",
+	"$JAVA_HOME", "~/.sdkman/candidates",
+	"~/.rbenv", "~/.asdf", "~/.tool-versions", "~/.local/share/mise/installs",
+	"/home/linuxbrew/.linuxbrew",
+}
+
+// toolchainMarks recognise a toolchain unpacked anywhere: the parent of a bin
+// directory on PATH is shown when it holds one of these.
+var toolchainMarks = []string{"pkg/tool", "lib/node_modules/npm", "lib/rustlib", "lib/jrt-fs.jar", "pyvenv.cfg"}
+
+// homeSecrets are hidden even where a shown directory holds them.
+var homeSecrets = []string{
+	".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".pki",
+	".netrc", ".git-credentials", ".npmrc", ".yarnrc.yml", ".pypirc", ".pgpass", ".my.cnf",
+	".vault-token", ".terraform.d", ".terraformrc", ".s3cfg", ".boto", ".env",
+	".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials",
+	".m2/settings.xml", ".gradle/gradle.properties",
+	".config/gh", ".config/glab-cli", ".config/hub", ".config/git/credentials", ".config/gcloud",
+	".config/op", ".config/rclone", ".config/sops", ".config/containers/auth.json",
+	".config/google-chrome", ".config/chromium", ".config/BraveSoftware", ".mozilla", ".thunderbird",
+	".local/share/keyrings", ".local/share/kwalletd", ".cache/huggingface/token",
+	".claude", ".claude.json", ".codex", ".gemini", ".pi", ".local/share/opencode",
+	".bash_history", ".zsh_history", ".python_history", ".psql_history", ".mysql_history", ".Xauthority",
+}
+
+// systemSecrets are hidden from an ordinary user whose groups can read them.
+// For root, all of /etc that others cannot read is hidden too.
+var systemSecrets = []string{
+	"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/sudoers", "/etc/sudoers.d",
+	"/etc/ssl/private", "/etc/pki/tls/private", "/etc/letsencrypt", "/etc/krb5.keytab",
+	"/etc/wireguard", "/etc/NetworkManager/system-connections", "/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
+	"/etc/kubernetes", "/etc/rancher",
+}
+
+// machineSecrets matter only when the whole machine is shown.
+var machineSecrets = []string{
+	"/var/backups", "/var/lib/kubelet/pki", "/var/lib/cloud", "/var/lib/sss", "/var/lib/tailscale",
+}
+
+// protectedPaths lie in the workspace. Agent tools, editors, direnv and git
+// obey them outside the jail, so only an approval that names one can write it.
+var protectedPaths = []string{
+	"CLAUDE.md", "CLAUDE.local.md", ".claude", ".mcp.json",
+	"AGENTS.md", "AGENTS.override.md", ".codex",
+	"GEMINI.md", ".gemini", "opencode.json", "opencode.jsonc", ".opencode", ".pi",
+	".cursor", ".cursorrules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md",
+	".envrc", ".unixagent.toml",
+	".vscode/tasks.json", ".vscode/launch.json", ".vscode/settings.json", ".vscode/mcp.json", ".zed", ".idea",
+	".git/hooks",
+}
+
+// cacheVariables send build caches to the workspace's own, so that a build
+// cannot poison what the host's tools load later.
+var cacheVariables = [][2]string{
+	{"XDG_CACHE_HOME", ""},
+	{"GOCACHE", "/go-build"},
+	{"npm_config_cache", "/npm"},
+	{"PIP_CACHE_DIR", "/pip"},
+	{"CCACHE_DIR", "/ccache"},
+}

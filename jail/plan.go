@@ -1,0 +1,203 @@
+package jail
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/unixagent/ua/internal/fspath"
+)
+
+// planner turns a Spec into a layout, in the supervisor, by looking at the host.
+type planner struct {
+	layout
+	resolver
+	spec    Spec
+	home    string // with links resolved
+	links   []link // to copy into the jail, so that the user's spelling of a path works
+	hidden  []string
+	notices []string
+}
+
+func plan(spec Spec, self string) (*planner, error) {
+	p := &planner{layout: layout{}, resolver: resolver{}, spec: spec}
+	home := p.resolve(spec.Home)
+	p.home, p.links = home.path, home.links
+	p.addSystem()
+	p.addDevices()
+	p.addPrivate()
+	p.addHome()
+	if err := p.addRequested(); err != nil {
+		return nil, err
+	}
+	p.addPrograms()
+	p.add(entry{Kind: bind, Path: self, Source: self, Writer: never})
+	p.addGitConfig()
+	if err := p.hideSecrets(); err != nil {
+		return nil, err
+	}
+	if err := p.addStart(); err != nil {
+		return nil, err
+	}
+	for _, l := range p.links {
+		if !p.shows(l.path) {
+			p.add(entry{Kind: symlink, Path: l.path, Source: l.target})
+		}
+	}
+	return p, nil
+}
+
+func (p *planner) addSystem() {
+	if p.spec.Host {
+		p.add(entry{Kind: bind, Path: "/", Source: "/", Writer: never})
+		p.add(entry{Kind: memory, Path: "/dev", Writer: never})
+		p.add(entry{Kind: memory, Path: "/run", Writer: never})
+		return
+	}
+	p.add(entry{Kind: memory, Path: "/", Writer: never})
+	p.add(entry{Kind: processes, Path: "/proc", Writer: never})
+	for _, dir := range systemDirs {
+		p.show(dir)
+	}
+	p.add(entry{Kind: symlink, Path: "/var/tmp", Source: scratchDir})
+}
+
+func (p *planner) addDevices() {
+	for _, path := range devices {
+		if p.resolve(path).exists {
+			p.add(entry{Kind: device, Path: path, Source: path})
+		}
+	}
+	if p.spec.Terminal != "" {
+		// ttyname searches /dev for the descriptor's device.
+		p.add(entry{Kind: device, Path: "/dev/console", Source: p.spec.Terminal})
+	}
+	p.add(entry{Kind: ptys, Path: "/dev/pts"})
+	p.add(entry{Kind: memory, Path: "/dev/shm"})
+	for _, l := range []link{
+		{"/dev/ptmx", "pts/ptmx"}, {"/dev/fd", "/proc/self/fd"},
+		{"/dev/stdin", "fd/0"}, {"/dev/stdout", "fd/1"}, {"/dev/stderr", "fd/2"},
+	} {
+		p.add(entry{Kind: symlink, Path: l.path, Source: l.target})
+	}
+}
+
+// addPrivate adds the directories that belong to this workspace and last
+// between calls. Where they cannot be made, as on a full disk, memory serves.
+func (p *planner) addPrivate() {
+	tmp := p.resolve("/tmp").path
+	if p.spec.SharedTmp {
+		p.add(entry{Kind: bind, Path: "/tmp", Source: tmp})
+	} else if p.spec.Host {
+		p.add(entry{Kind: bind, Path: hostTmpDir, Source: tmp, Writer: never})
+	}
+	var failure error
+	for _, e := range []entry{{Path: "/tmp"}, {Path: scratchDir}, {Path: cacheDir, Writer: Build}} {
+		if _, taken := p.layout[e.Path]; taken {
+			continue
+		}
+		source := filepath.Join(p.spec.State, filepath.Base(e.Path))
+		if err := ensureDir(source); err != nil {
+			failure, e.Kind = err, memory
+		} else {
+			e.Source = resolver{}.resolve(source).path
+		}
+		p.add(e)
+	}
+	if failure != nil {
+		p.notices = append(p.notices, fmt.Sprintf("scratch space is in memory and ends with this call: %v", failure))
+	}
+}
+
+// ensureDir makes a directory that its owner can use, also when an earlier
+// command has taken its permissions away.
+func ensureDir(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return os.MkdirAll(path, 0o700)
+	}
+	if info.Mode().Perm()&0o700 != 0o700 {
+		return os.Chmod(path, 0o700)
+	}
+	return nil
+}
+
+// addHome makes HOME an empty read-only directory, wherever it lies.
+func (p *planner) addHome() {
+	above := p.holder(p.home)
+	switch {
+	case p.spec.Host && above.Path == "/", above.Path == p.home, p.isSystem(p.home):
+		// Shown on purpose, or a service account's stand-in such as /bin.
+	case above.Path == "/" && !p.willExpose(p.home):
+		p.add(entry{Kind: directory, Path: p.home})
+	case p.resolve(p.home).dir:
+		p.add(entry{Kind: memory, Path: p.home, Writer: never})
+	}
+}
+
+// willExpose tells whether path lies under a directory that the user asked to
+// have writable.
+func (p *planner) willExpose(path string) bool {
+	return slices.ContainsFunc(p.spec.Writable, func(dir string) bool {
+		return fspath.Within(path, p.resolve(dir).path)
+	})
+}
+
+// isSystem tells whether path is, or holds, a directory that the jail needs.
+func (p *planner) isSystem(path string) bool {
+	holds := func(dir string) bool { return fspath.Within(dir, path) }
+	return slices.ContainsFunc(systemDirs, holds) ||
+		slices.ContainsFunc([]string{"/usr/bin", "/usr/sbin", "/usr/lib", "/dev", scratchDir}, holds) ||
+		fspath.WithinAny(path, []string{"/proc", "/sys"})
+}
+
+// addRequested adds the workspace and the directories that the user named.
+func (p *planner) addRequested() error {
+	if p.spec.Workspace != "" {
+		p.add(entry{Kind: bind, Path: p.spec.Workspace, Source: p.spec.Workspace, Writer: never})
+	}
+	for i, path := range slices.Concat(p.spec.Readable, p.spec.Writable) {
+		writer := Build
+		if i < len(p.spec.Readable) {
+			writer = never
+		}
+		f := p.resolve(path)
+		planted := slices.IndexFunc(f.links, func(l link) bool {
+			return fspath.Within(l.path, p.spec.Workspace) || p.willExpose(l.path)
+		})
+		switch {
+		case planted >= 0:
+			return fmt.Errorf("refusing to show %s: %s is a link that a jailed command could have made; name its target instead", path, f.links[planted].path)
+		case !f.exists:
+			p.notices = append(p.notices, fmt.Sprintf("%s does not exist, so the jail does not show it", path))
+			continue
+		case writer != never && (f.path == p.home || p.isSystem(f.path)):
+			return fmt.Errorf("refusing to make %s writable: it holds start-up files or programs that run outside the jail; name a directory inside it", path)
+		case f.path == "/":
+			return fmt.Errorf("refusing to show all of %s; use --host to see the whole machine with its secrets hidden", path)
+		}
+		p.links = append(p.links, f.links...)
+		p.add(entry{Kind: bind, Path: f.path, Source: f.path, Writer: writer})
+	}
+	return nil
+}
+
+// addStart gives the shell its starting directory. One that the jail does not
+// show becomes an empty one, so that a command meant for it acts nowhere else.
+func (p *planner) addStart() error {
+	f := p.resolve(p.spec.Dir)
+	p.links = append(p.links, f.links...)
+	for _, path := range []string{p.spec.Workspace, f.path} {
+		if i := slices.IndexFunc(p.hidden, func(dir string) bool { return fspath.Within(path, dir) }); i >= 0 {
+			return fmt.Errorf("refusing to work in %s: the jail always hides %s; start in another directory", path, p.hidden[i])
+		}
+	}
+	if _, made := p.layout[f.path]; p.shows(f.path) || made && p.layout[f.path].Kind == bind {
+		return nil
+	} else if !made {
+		p.add(entry{Kind: directory, Path: f.path})
+	}
+	p.notices = append(p.notices, fmt.Sprintf("%s is outside the workspace %s, so the jail hides what it holds; --read or --workspace shows it", p.spec.Dir, p.spec.Workspace))
+	return nil
+}

@@ -1,0 +1,100 @@
+package jail
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/unixagent/ua/internal/fspath"
+)
+
+// addPrograms shows the toolchains, the directories on PATH and the programs
+// that links in them lead to.
+func (p *planner) addPrograms() {
+	for _, root := range toolchainRoots {
+		if path, ok := p.expand(root); ok {
+			p.show(path)
+		}
+	}
+	for _, dir := range filepath.SplitList(getenv(p.spec.Env, "PATH")) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		f, ok := p.show(dir)
+		// The distribution's own links stay within the system directories.
+		if !ok || f.path == "/usr/bin" || f.path == "/usr/sbin" || f.path == "/bin" || f.path == "/sbin" {
+			continue
+		}
+		p.showToolchain(f.path)
+		programs, _ := os.ReadDir(f.path)
+		for _, program := range programs {
+			if program.Type() == fs.ModeSymlink {
+				p.showProgram(filepath.Join(f.path, program.Name()))
+			}
+		}
+	}
+	if shell, ok := p.expand("$SHELL"); ok {
+		p.showProgram(shell)
+	}
+}
+
+func (p *planner) showProgram(path string) {
+	if p.resolve(path).dir {
+		return
+	}
+	if f, ok := p.show(path); ok {
+		p.showToolchain(filepath.Dir(f.path))
+	}
+}
+
+func (p *planner) showToolchain(bin string) {
+	root := filepath.Dir(bin)
+	if filepath.Base(bin) != "bin" || p.shows(root) || root == filepath.Join(p.home, ".local") {
+		return
+	}
+	if slices.ContainsFunc(toolchainMarks, func(mark string) bool { return p.lstat(filepath.Join(root, mark)).exists }) {
+		p.show(root)
+	}
+}
+
+// show makes a host path readable, unless that would show all of HOME or a
+// jailed command could have chosen where it leads.
+func (p *planner) show(path string) (found, bool) {
+	f, ok := p.trusted(path)
+	if !ok || fspath.Within(p.home, f.path) && !p.isSystem(p.home) || f.path == "/" || f.path == "/tmp" {
+		return f, false
+	}
+	if p.shows(f.path) && p.holder(f.path).Writer == Build {
+		return f, false // a project's own tools stay writable
+	}
+	p.links = append(p.links, f.links...)
+	if !p.shows(f.path) || p.exposes(f.path) {
+		p.add(entry{Kind: bind, Path: f.path, Source: f.path, Writer: never})
+	}
+	return f, true
+}
+
+// trusted resolves a path that exists and passes no link that a jail could
+// have made. The host's /tmp counts, because some calls share it.
+func (p *planner) trusted(path string) (found, bool) {
+	f := p.resolve(path)
+	return f, f.exists && !slices.ContainsFunc(f.links, func(l link) bool {
+		inTmp := fspath.Within(l.path, "/tmp") && !fspath.Within(l.path, p.home) && !p.shows(l.path)
+		return inTmp || p.exposes(l.path)
+	})
+}
+
+// expand replaces the leading ~ or $NAME of a table's path.
+func (p *planner) expand(path string) (string, bool) {
+	first, rest, _ := strings.Cut(path, "/")
+	if first == "~" {
+		return filepath.Join(p.spec.Home, rest), true
+	}
+	if name, ok := strings.CutPrefix(first, "$"); ok {
+		value := getenv(p.spec.Env, name)
+		return filepath.Join(value, rest), filepath.IsAbs(value)
+	}
+	return path, filepath.IsAbs(path)
+}

@@ -1,0 +1,79 @@
+package jail
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/unixagent/ua/internal/fspath"
+)
+
+// protections returns the mounts that guard the workspace's protected paths
+// under a grant. They only narrow it, so following a link here is harmless.
+func (l layout) protections(workspace string, g Grant) []entry {
+	if workspace == "" {
+		return nil
+	}
+	var entries []entry
+	add := func(e entry) {
+		covered := slices.ContainsFunc(entries, func(other entry) bool {
+			return other.Path == e.Path || other.Writer == never && fspath.Within(e.Path, other.Path)
+		})
+		if !covered {
+			entries = append(entries, e)
+		}
+	}
+	host, names := resolver{}, protectedPaths
+	// Without its .git, the next call would take an enclosing repository for
+	// the workspace. So even a grant that may write in it cannot remove it.
+	if git := filepath.Join(workspace, ".git"); g.Access < Write || !host.lstat(git).dir {
+		names = append([]string{".git"}, names...)
+	} else if l.exposes(git) {
+		add(entry{Kind: pin, Path: git, Writer: Write})
+	}
+	for _, name := range names {
+		paths := host.guarded(filepath.Join(workspace, name))
+		if slices.ContainsFunc(g.Files, func(file string) bool { return fspath.WithinAny(file, paths) }) {
+			continue
+		}
+		for _, path := range paths {
+			if l.exposes(path) {
+				for _, e := range l.pins(path) {
+					add(e)
+				}
+				add(entry{Kind: pin, Path: path, Writer: never})
+			}
+		}
+	}
+	sortEntries(entries)
+	return entries
+}
+
+// guarded returns what must stay as it is for path to keep its contents: the
+// links on the way and the file at the end.
+func (r resolver) guarded(path string) (paths []string) {
+	f := r.resolve(path)
+	for _, l := range f.links {
+		paths = append(paths, l.path)
+	}
+	if f.exists {
+		paths = append(paths, f.path)
+	}
+	return paths
+}
+
+// Protected tells whether writing path, which has its links resolved, takes an
+// approval that names it.
+func (j *Jail) Protected(path string) bool {
+	if !fspath.Within(path, j.workspace) {
+		return false
+	}
+	host := resolver{}
+	return slices.ContainsFunc(protectedPaths, func(name string) bool {
+		return fspath.Within(path, host.resolve(filepath.Join(j.workspace, name)).path)
+	})
+}
+
+// Exposes tells whether a command could have chosen where a host path leads.
+func (j *Jail) Exposes(path string) bool {
+	return slices.ContainsFunc(resolver{}.guarded(path), func(step string) bool { return j.mode != Off && j.layout.exposes(step) })
+}

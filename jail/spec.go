@@ -1,0 +1,60 @@
+// Package jail is what the kernel enforces: namespaces, mounts, Landlock and
+// seccomp. It knows grants, not classes. It trusts the kernel and the Spec,
+// and nothing that a jail could have written: no link in a writable place is
+// followed to decide what the next jail shows.
+package jail
+
+// Mode says what happens when the kernel cannot give the whole jail.
+type Mode string
+
+// The modes, named as in the config.
+const (
+	Strict     Mode = "strict"     // refuse to run
+	Permissive Mode = "permissive" // use what there is
+	Off        Mode = "off"        // confine nothing
+)
+
+// Access is how much a command may write. Every level includes those below.
+type Access uint8
+
+// The levels of access.
+const (
+	Read  Access = iota // scratch, /tmp and /dev/shm
+	Build               // and the workspace and caches, less git's directory
+	Write               // and git's directory
+	never               // marks what no grant writes
+)
+
+// Grant is what one command or redirection runs under.
+type Grant struct {
+	Access Access
+	// Files are the protected paths that an approval named.
+	Files []string
+}
+
+// Spec says what a jail shows. Its paths are absolute.
+type Spec struct {
+	Workspace string // with links resolved; empty for none
+	Home      string
+	Dir       string   // where the shell starts; made empty if the jail does not show it
+	Env       []string // the user's, for PATH and the toolchains that it names
+
+	Writable []string
+	Readable []string
+	Denied   []string // hidden, beside the built-in ones; may be globs
+
+	OwnDirs  []string // ua's config and data: hidden, and made first if a jail could make them
+	OwnFiles []string // config files: never writable
+	State    string   // holds this workspace's /tmp, scratch and caches
+
+	SharedTmp bool   // show the host's /tmp
+	Host      bool   // show the whole machine, read-only
+	Terminal  string // the path of the jail's pty, if it has one
+}
+
+// Where the jail shows ua's own directories.
+const (
+	scratchDir = "/run/ua/scratch"
+	cacheDir   = "/run/ua/cache"
+	hostTmpDir = "/run/ua/host-tmp"
+)

@@ -1,0 +1,61 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// onOwnThread runs f on a thread that ends with it. Namespaces, capabilities,
+// Landlock and seccomp belong to a thread, so f may change them for good.
+func onOwnThread(f func() error) error {
+	done := make(chan error, 1)
+	go func() {
+		runtime.LockOSThread()
+		if unix.Gettid() != unix.Getpid() {
+			done <- f()
+			return
+		}
+		// The main thread cannot end. Hold it, so that the retry gets another.
+		done <- onOwnThread(f)
+		runtime.UnlockOSThread()
+	}()
+	return <-done
+}
+
+// keepCapabilities takes all other capabilities from the calling thread.
+func keepCapabilities(keep ...uint) error {
+	var data [2]unix.CapUserData
+	for _, c := range keep {
+		data[0].Permitted |= 1 << c
+	}
+	data[0].Effective, data[0].Inheritable = data[0].Permitted, data[0].Permitted
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &data[0]); err != nil {
+		return fmt.Errorf("dropping capabilities: %w", err)
+	}
+	return nil
+}
+
+// forbidGains keeps any program that the calling thread starts from gaining
+// a privilege, by being setuid or by running as root.
+func forbidGains(privileged bool) error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("no_new_privs: %w", err)
+	}
+	if !privileged {
+		return nil
+	}
+	const noRootLocked = 0b11 // SECBIT_NOROOT and its lock
+	if err := unix.Prctl(unix.PR_SET_SECUREBITS, noRootLocked, 0, 0, 0); err != nil {
+		return fmt.Errorf("setting the secure bits: %w", err)
+	}
+	for c := uintptr(0); ; c++ {
+		if err := unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0); errors.Is(err, unix.EINVAL) {
+			return nil // past the last capability
+		} else if err != nil {
+			return fmt.Errorf("emptying the bounding set: %w", err)
+		}
+	}
+}

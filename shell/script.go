@@ -1,0 +1,121 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// killGrace is how long a program has to end after its script was stopped.
+	killGrace = 2 * time.Second
+	// builtinGrace is the same for the interpreter itself.
+	builtinGrace = 500 * time.Millisecond
+
+	statusRefused = 126
+)
+
+// script is one piece of text while it runs. Its background jobs outlive it
+// and keep asking in its name.
+type script struct {
+	id        uint64
+	stepped   bool
+	lone      bool // it is one simple command, which stands in for the shell
+	prompting bool // it only waits for a line
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+
+	mu         sync.Mutex
+	foreground map[int]bool   // by pid
+	deferred   syscall.Signal // arrived while a foreground program was running
+}
+
+// ending is how a script ended. As a context's cause it stops the script.
+type ending struct {
+	status  int
+	signal  syscall.Signal // it ended the script
+	send    syscall.Signal // for the programs that still run; 0 if they had it already
+	refused bool
+	exits   bool // an interactive shell ends with the script
+}
+
+func (ending) Error() string { return "the script was stopped" }
+
+func bySignal(signal syscall.Signal) ending {
+	return ending{status: 128 + int(signal), signal: signal, exits: signal != syscall.SIGINT}
+}
+
+type scriptKey struct{}
+
+func newScript(id uint64, stepped bool) *script {
+	sc := &script{id: id, stepped: stepped, foreground: map[int]bool{}}
+	sc.ctx, sc.cancel = context.WithCancelCause(context.WithValue(context.Background(), scriptKey{}, sc))
+	return sc
+}
+
+func scriptOf(ctx context.Context) *script { return ctx.Value(scriptKey{}).(*script) }
+
+// inBackground tells whether ctx is a job's: the interpreter gives each job a
+// context of its own.
+func (sc *script) inBackground(ctx context.Context) bool { return ctx.Done() != sc.ctx.Done() }
+
+func (sc *script) ending() (ending, bool) { return errors.AsType[ending](context.Cause(sc.ctx)) }
+
+// refuse stops the whole script, from whichever subshell or job.
+func (sc *script) refuse() error {
+	end := ending{status: statusRefused, send: syscall.SIGTERM, refused: true}
+	sc.cancel(end)
+	return end
+}
+
+// signalForeground sends a signal to the programs that the script waits for.
+func (sc *script) signalForeground(signal syscall.Signal) {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	for pid := range sc.foreground {
+		_ = syscall.Kill(pid, signal)
+	}
+}
+
+// deferSignal leaves a signal's effect to the foreground programs, if any run.
+func (sc *script) deferSignal(signal syscall.Signal) bool {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	if len(sc.foreground) > 0 {
+		sc.deferred = signal
+	}
+	return len(sc.foreground) > 0
+}
+
+func (sc *script) idle() bool {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	return len(sc.foreground) == 0
+}
+
+// awaitIdle returns once a stopped script's foreground programs have ended.
+func (sc *script) awaitIdle() {
+	for !sc.idle() {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func (sc *script) started(pid int) {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	sc.foreground[pid] = true
+}
+
+// reaped returns the signal that was left to the program.
+func (sc *script) reaped(pid int) syscall.Signal {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	delete(sc.foreground, pid)
+	signal := sc.deferred
+	if len(sc.foreground) == 0 {
+		sc.deferred = 0
+	}
+	return signal
+}
