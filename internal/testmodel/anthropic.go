@@ -1,12 +1,14 @@
 package testmodel
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -57,12 +59,14 @@ func readMessages(header http.Header, body []byte) (conversation, error) {
 	err := decode(header, body, &request)
 	switch {
 	case err != nil:
-	case header.Get("Anthropic-Version") != "2023-06-01":
+	case !slices.Contains([]string{"2023-06-01", "2026-10-21"}, header.Get("Anthropic-Version")):
 		err = errors.New("anthropic-version: the header is missing or unknown")
 	case request.Model == "" || request.MaxTokens < 1 || len(request.Messages) == 0:
 		err = errors.New("model, max_tokens and messages are required")
 	case !request.Stream || len(request.Tools) != 1:
 		err = errors.New("the script needs a streaming request with one tool")
+	case bytes.Count(body, []byte(`"cache_control":`)) > 4: // inside a string the quotes would be escaped
+		err = errors.New("at most 4 blocks may have cache_control")
 	case len(request.Messages)%2 == 0:
 		err = errors.New("messages: the last must be the user's")
 	default:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 )
 
 type chatMessage struct {
@@ -45,6 +46,10 @@ func readCompletion(header http.Header, body []byte) (conversation, error) {
 		err = errors.New("model and messages are required")
 	case (limit != nil && *limit < 1) || (request.MaxTokens != nil && request.MaxCompletionTokens != nil):
 		err = errors.New("there may be one limit on tokens, of at least 1")
+	case request.MaxTokens != nil && strings.HasPrefix(request.Model, "gpt-5"):
+		err = errors.New("max_tokens is not supported with this model; use max_completion_tokens")
+	case request.ReasoningEffort != "none" && strings.HasPrefix(request.Model, "gpt-5.6"):
+		err = errors.New("function tools are not supported with this model unless reasoning_effort is none")
 	case !request.Stream || len(request.Tools) != 1:
 		err = errors.New("the script needs a streaming request with one tool")
 	case request.Tools[0].Type != "function":

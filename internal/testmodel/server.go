@@ -71,7 +71,11 @@ func New(turns ...Turn) *Server {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/messages", s.play(dialect{readMessages, writeMessage}))
 	mux.Handle("POST /v1/chat/completions", s.play(dialect{readCompletion, writeCompletion}))
-	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, r *http.Request) {
+		if !s.hasKey(r) {
+			s.reject(w, http.StatusUnauthorized, errors.New("invalid API key"))
+			return
+		}
 		writeJSON(w, http.StatusOK, object{"object": "list", "data": []object{{"id": Model, "object": "model"}}})
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
@@ -140,7 +144,8 @@ func (s *Server) play(d dialect) http.HandlerFunc {
 		if err != nil {
 			return
 		}
-		if !s.admit(r, body) {
+		s.record(body)
+		if !s.hasKey(r) {
 			s.reject(w, http.StatusUnauthorized, errors.New("invalid API key"))
 			return
 		}
@@ -165,11 +170,15 @@ func (s *Server) play(d dialect) http.HandlerFunc {
 	}
 }
 
-// admit records a request and reports whether it carries the key.
-func (s *Server) admit(r *http.Request, body []byte) bool {
+func (s *Server) record(body []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, string(body))
+}
+
+func (s *Server) hasKey(r *http.Request) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return s.keyless || r.Header.Get("Authorization") == "Bearer "+Key ||
 		(strings.HasSuffix(r.URL.Path, "/messages") && r.Header.Get("X-Api-Key") == Key)
 }

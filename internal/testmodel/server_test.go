@@ -57,6 +57,7 @@ func TestValidRequestsPlayTheScript(t *testing.T) {
 
 func TestRejections(t *testing.T) {
 	const anthropic, openai = "/v1/messages", "/v1/chat/completions"
+	const cached = `{"type":"text","text":"hi","cache_control":{"type":"ephemeral"}}`
 	for _, c := range []struct{ path, header, old, new, want string }{
 		{"/messages", "", "", "", "no such endpoint"},
 		{anthropic, "Authorization", "", "", "API key"},
@@ -76,6 +77,9 @@ func TestRejections(t *testing.T) {
 		{anthropic, "", `"input":{}}`, `"input":{}},{"type":"tool_use","id":"b","name":"shell","input":{}}`, "no results directly"},
 		{anthropic, "", `"input":{}}`, `"input":{}},{"type":"tool_use","id":"a","name":"shell","input":{}}`, "not unique"},
 		{anthropic, "", `{"type":"tool_use"`, `{"type":"thinking","signature":"x"},{"type":"tool_use"`, "another conversation"},
+		{anthropic, "", `"hi"`, "[" + strings.Repeat(cached+",", 4) + cached + "]", "cache_control"},
+		{openai, "", `"model":"m"`, `"model":"gpt-5.5","max_tokens":9`, "max_completion_tokens"},
+		{openai, "", `"model":"m"`, `"model":"gpt-5.6-sol"`, "reasoning_effort"},
 		{openai, "Authorization", "", "", "API key"},
 		{openai, "", `"model":"m",`, ``, "required"},
 		{openai, "", `"stream"`, `"max_tokens":0,"stream"`, "limit on tokens"},
