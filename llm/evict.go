@@ -11,7 +11,7 @@ func evict(turns []chat.Turn, limit int) []chat.Turn {
 	turns = turns[max(len(turns)-2*limit, 0):]
 	for i := range turns {
 		// Anthropic rejects thinking once anything before it has changed.
-		turns[i].Reasoning = nil
+		turns[i].Signed = nil
 	}
 	for _, turn := range turns[:len(turns)-limit] {
 		for i := range turn.Calls {

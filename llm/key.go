@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/unixagent/ua/guard/secrets"
 )
 
 // keyCommandTimeout leaves time to unlock a password manager.
@@ -26,7 +28,7 @@ func keyRemedy(s Settings) string {
 }
 
 // readKey returns "" if no key is set.
-func readKey(ctx context.Context, s Settings, warn func(string)) (string, error) {
+func readKey(ctx context.Context, s Settings, warn func(string), writable []string) (string, error) {
 	source := variable(s.Provider, "API_KEY")
 	key := os.Getenv(source)
 	if s.APIKeyCmd != "" {
@@ -35,7 +37,7 @@ func readKey(ctx context.Context, s Settings, warn func(string)) (string, error)
 			warn("llm.api_key_cmd runs outside the jail and holds " + strings.Join(risks, ", ") + "; make sure that you wrote it")
 		}
 		var err error
-		if key, err = runKeyCommand(ctx, s.APIKeyCmd); err != nil {
+		if key, err = runKeyCommand(ctx, s.APIKeyCmd, writable); err != nil {
 			return "", fmt.Errorf("llm.api_key_cmd: %w", err)
 		}
 	}
@@ -48,7 +50,7 @@ func readKey(ctx context.Context, s Settings, warn func(string)) (string, error)
 
 // runKeyCommand returns the first line of the output, which is where password
 // managers put the secret. Its errors quote no output, since that may be the key.
-func runKeyCommand(ctx context.Context, command string) (string, error) {
+func runKeyCommand(ctx context.Context, command string, writable []string) (string, error) {
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return "", err
@@ -58,8 +60,10 @@ func runKeyCommand(ctx context.Context, command string) (string, error) {
 
 	var output prefix
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
-	// A relative name must not reach a program that a model left in the workspace.
+	// No name may reach a program that a model left in the workspace, such as
+	// in the bin directory of an active virtualenv.
 	cmd.Dir = home
+	cmd.Env = withoutDirs(cmd.Environ(), writable)
 	cmd.Stdout = &output
 	// An agent that the command started, such as gpg's, may keep the pipe open.
 	cmd.WaitDelay = time.Second
@@ -71,6 +75,33 @@ func runKeyCommand(ctx context.Context, command string) (string, error) {
 		return "", errors.New("it printed nothing")
 	}
 	return key, nil
+}
+
+// withoutDirs takes out of PATH and the other search paths whatever lies in dirs.
+func withoutDirs(environ, dirs []string) (kept []string) {
+	inDirs := func(entry string) bool {
+		return slices.ContainsFunc(dirs, func(dir string) bool {
+			// NODE_OPTIONS and its like hold their paths among other words.
+			return dir != "" && (strings.Contains(entry+"/", filepath.Clean(dir)+"/") ||
+				strings.HasPrefix(resolve(entry)+"/", resolve(dir)+"/"))
+		})
+	}
+	for _, variable := range environ {
+		if name, value, _ := strings.Cut(variable, "="); name == "PATH" || secrets.IsSearchPath(name) {
+			entries := slices.DeleteFunc(filepath.SplitList(value), inDirs)
+			if len(entries) == 0 {
+				continue // an empty path would stand for the current directory
+			}
+			variable = name + "=" + strings.Join(entries, ":")
+		}
+		kept = append(kept, variable)
+	}
+	return kept
+}
+
+func resolve(path string) string {
+	resolved, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(resolved, path)
 }
 
 // prefix keeps more of a stream than any key needs, and discards the rest.

@@ -305,6 +305,9 @@ func TestLimits(t *testing.T) {
 		}
 		r.run(0, append(turns, turn{Text: "ok"})...)
 		expect(r, r.lastRequest(), "fix it", "!step0", "step1", "!output of step1", "!output of step2", "output of step3", "output of step4")
+		if kept := strings.Contains(r.lastRequest(), "hmm"); kept != (r.provider == "openai") {
+			r.Errorf("thinking was kept: %v; only signed thinking must go", kept)
+		}
 	})
 	forBoth(t, "lines", func(r *trial) {
 		r.decide = func(command string) Step {

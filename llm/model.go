@@ -37,7 +37,10 @@ type Model struct {
 
 // Connect picks the provider and the model, and reads the key. It contacts the
 // server only if it has to ask for the model's name.
-func Connect(ctx context.Context, s Settings, warn func(string)) (*Model, error) {
+//
+// Writable names the directories that a model can change, by absolute paths.
+// Settings.APIKeyCmd runs outside the jail, so it finds no code in them.
+func Connect(ctx context.Context, s Settings, warn func(string), writable ...string) (*Model, error) {
 	if err := s.checkLimits(); err != nil {
 		return nil, err
 	}
@@ -50,7 +53,7 @@ func Connect(ctx context.Context, s Settings, warn func(string)) (*Model, error)
 		return nil, err
 	}
 	m := &Model{settings: s, sleep: sleep}
-	if m.key, err = readKey(ctx, s, warn); err != nil {
+	if m.key, err = readKey(ctx, s, warn, writable); err != nil {
 		return nil, err
 	}
 	if m.key == "" && (official || s.Provider == "anthropic") {
@@ -89,8 +92,14 @@ func pickProvider(s Settings) (string, error) {
 	default:
 		return "", fmt.Errorf(`llm.provider is %q; it must be "anthropic" or "openai"`, s.Provider)
 	}
-	// A URL outranks a key: someone who names a local server does not expect
-	// their files to go to the cloud because a key happens to be exported.
+	// A URL outranks a key: a key that happens to be exported must send neither
+	// the user's files to the cloud nor itself to another provider's server.
+	switch base := strings.TrimRight(s.BaseURL, "/"); {
+	case strings.HasPrefix(base+"/", anthropic.DefaultURL+"/"):
+		return "anthropic", nil
+	case strings.HasSuffix(base, "/v1"), base+"/v1" == openai.DefaultURL:
+		return "openai", nil // Anthropic's base URLs leave the version out
+	}
 	for _, suffix := range []string{"BASE_URL", "API_KEY"} {
 		for _, provider := range []string{"anthropic", "openai"} {
 			if os.Getenv(variable(provider, suffix)) != "" {
@@ -99,8 +108,6 @@ func pickProvider(s Settings) (string, error) {
 		}
 	}
 	switch {
-	case strings.HasPrefix(s.BaseURL, anthropic.DefaultURL):
-		return "anthropic", nil
 	case s.BaseURL != "":
 		return "openai", nil
 	case s.APIKeyCmd != "":

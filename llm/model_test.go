@@ -2,6 +2,7 @@ package llm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -28,6 +29,10 @@ func TestConnect(t *testing.T) {
 		{"ANTHROPIC_API_KEY=a OPENAI_BASE_URL=http://localhost:1 OPENAI_MODEL=m", nil, "openai m ."},
 		{"ANTHROPIC_API_KEY=a OPENAI_API_KEY=o OPENAI_MODEL=m", func(s *Settings) { s.Provider, s.Model = "openai", "mine" }, "openai mine o."},
 		{"", func(s *Settings) { s.BaseURL, s.Model = "http://localhost:1", "m" }, "openai m ."},
+		{"ANTHROPIC_API_KEY=a", func(s *Settings) { s.BaseURL, s.Model = "http://localhost:1/v1/", "local" }, "openai local ."},
+		{"ANTHROPIC_API_KEY=a", func(s *Settings) { s.BaseURL, s.Model = "http://localhost:1", "proxied" }, "anthropic proxied a."},
+		{"ANTHROPIC_API_KEY=a", func(s *Settings) { s.BaseURL = "https://api.openai.com" }, "no API key: set OPENAI_API_KEY"},
+		{"OPENAI_API_KEY=o", func(s *Settings) { s.BaseURL = anthropic.DefaultURL }, "no API key: set ANTHROPIC_API_KEY"},
 		{"ANTHROPIC_AUTH_TOKEN=t", func(s *Settings) { s.Provider = "anthropic" }, "no API key: set ANTHROPIC_API_KEY"},
 		{"OPENAI_BASE_URL=https://api.openai.com/v1/", nil, "no API key: set OPENAI_API_KEY"},
 		{"OPENAI_BASE_URL=localhost:11434", nil, "OPENAI_BASE_URL is not a URL"},
@@ -64,16 +69,39 @@ func TestKeyCommand(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(os.Getenv("HOME"), "key"), []byte("from-home\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if key, err := runKeyCommand(t.Context(), "cat key"); key != "from-home" {
+	if key, err := runKeyCommand(t.Context(), "cat key", nil); key != "from-home" {
 		t.Errorf("key %q, error %v", key, err)
 	}
-	_, err := runKeyCommand(t.Context(), "cat key; cat key >&2; false")
+	_, err := runKeyCommand(t.Context(), "cat key; cat key >&2; false", nil)
 	expect(t, fmt.Sprint(err), "exit status 1", "!from-home")
 
 	ctx, cancel := context.WithTimeout(t.Context(), 0)
 	defer cancel()
-	_, err = runKeyCommand(ctx, "cat key")
+	_, err = runKeyCommand(ctx, "cat key", nil)
 	expect(t, fmt.Sprint(err), "deadline exceeded")
+}
+
+func TestKeyCommandFindsNoCodeInTheWorkspace(t *testing.T) {
+	workspace, tools, link := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "link")
+	err := errors.Join(
+		os.Mkdir(workspace+"/bin", 0o700),
+		os.Symlink(workspace+"/bin", link),
+		os.WriteFile(workspace+"/bin/getkey", []byte("echo planted\n"), 0o700),
+		os.WriteFile(tools+"/getkey", []byte(`echo "real,$PYTHONPATH,${NODE_OPTIONS-unset}"`), 0o700),
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	setEnv(t, "PATH="+workspace+"/bin:"+link+":"+tools, "PYTHONPATH="+workspace+":/lib", "NODE_OPTIONS=-r "+workspace+"/a.js")
+	s := defaults()
+	s.Provider, s.APIKeyCmd = "anthropic", "getkey"
+	m, err := Connect(t.Context(), s, func(warning string) { t.Error(warning) }, "", workspace)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := "real,/lib,unset"; m.key != want {
+		t.Errorf("key %q, want %q", m.key, want)
+	}
 }
 
 func TestKeyCommandRisks(t *testing.T) {
@@ -110,6 +138,28 @@ func TestLocalServerNeedsOnlyItsURL(t *testing.T) {
 	}
 	newTrial(t).finish(model, 0)
 	expect(t, server.Requests()[0], `"model":"`+testmodel.Model+`"`)
+}
+
+func TestListingModelsNeedsTheKey(t *testing.T) {
+	server := testmodel.New()
+	defer server.Close()
+	setEnv(t, "OPENAI_BASE_URL="+server.URL)
+	_, err := Connect(t.Context(), defaults(), func(warning string) { t.Error(warning) })
+	expect(t, fmt.Sprint(err), "401", "set OPENAI_API_KEY")
+}
+
+func TestOpenAIModelBehindAProxy(t *testing.T) {
+	server := testmodel.New(commands("ls"), turn{Text: "ok"})
+	defer server.Close()
+	setEnv(t, append(server.Env("openai"), "OPENAI_MODEL=gpt-5.6-sol")...)
+	model, err := Connect(t.Context(), defaults(), func(warning string) { t.Error(warning) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	newTrial(t).finish(model, 0)
+	if rejections := server.Rejections(); len(rejections) != 2 {
+		t.Errorf("want each of two parameters rejected once, got %q", rejections)
+	}
 }
 
 func TestAskingForTheModel(t *testing.T) {

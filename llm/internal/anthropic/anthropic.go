@@ -86,7 +86,7 @@ func encode(request chat.Request) sdk.MessageNewParams {
 }
 
 func replay(turn chat.Turn) []sdk.ContentBlockParamUnion {
-	if blocks, ok := turn.Reasoning.([]sdk.ContentBlockParamUnion); ok {
+	if blocks, ok := turn.Signed.([]sdk.ContentBlockParamUnion); ok {
 		return blocks
 	}
 	var blocks []sdk.ContentBlockParamUnion
@@ -128,7 +128,7 @@ func decode(message sdk.Message) chat.Turn {
 			blocks = append(blocks, block.ToParam())
 		}
 	}
-	turn.Reasoning = blocks
+	turn.Signed = blocks
 	return turn
 }
 

@@ -30,9 +30,12 @@ type Turn struct {
 	Calls []Call
 	Stop  Stop
 	Usage Usage
-	// Reasoning is whatever the provider needs to send the model's thinking
-	// back to it. It is valid only while everything before it is unchanged.
-	Reasoning any
+	// Reasoning is thinking in plain text, which a server that sends it may
+	// demand back with every call.
+	Reasoning string
+	// Signed is the reply with its signed thinking, in the provider's own form.
+	// It is valid only while everything before it is unchanged.
+	Signed any
 }
 
 // Stop is why a reply ended.

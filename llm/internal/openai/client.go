@@ -19,8 +19,8 @@ import (
 
 const (
 	DefaultURL = "https://api.openai.com/v1"
-	// DefaultModel still reasons when it is offered tools. The gpt-5.6 family
-	// does that only through the Responses API.
+	// DefaultModel is not of the gpt-5.6 family, which takes tools in Chat
+	// Completions only with its reasoning switched off.
 	DefaultModel = "gpt-5.5"
 )
 

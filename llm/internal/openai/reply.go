@@ -58,10 +58,7 @@ func readReply(response *http.Response, onText func(string)) (chat.Turn, error) 
 		return chat.Turn{}, err
 	}
 
-	turn := chat.Turn{Text: r.text.String(), Calls: r.calls.finish(), Usage: r.usage}
-	if r.reasoning.Len() > 0 {
-		turn.Reasoning = r.reasoning.String()
-	}
+	turn := chat.Turn{Text: r.text.String(), Calls: r.calls.finish(), Usage: r.usage, Reasoning: r.reasoning.String()}
 	// "stop" does not mean that there are no calls: Ollama ends them with it.
 	switch {
 	case r.refused || r.finish == "content_filter":

@@ -23,7 +23,7 @@ func (c *Client) encode(request chat.Request) object {
 			results = append(results, object{"role": "tool", "tool_call_id": call.ID, "content": call.Result})
 		}
 		reply := object{"role": "assistant", "content": turn.Text, "tool_calls": calls}
-		if turn.Reasoning != nil {
+		if turn.Reasoning != "" {
 			reply["reasoning_content"] = turn.Reasoning
 		}
 		messages = append(append(messages, reply), results...)
