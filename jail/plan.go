@@ -37,6 +37,7 @@ func plan(spec Spec, self string) (*planner, error) {
 	if err := p.hideSecrets(); err != nil {
 		return nil, err
 	}
+	p.noteHidden()
 	if err := p.addStart(); err != nil {
 		return nil, err
 	}
@@ -60,7 +61,6 @@ func (p *planner) addSystem() {
 	for _, dir := range systemDirs {
 		p.show(dir)
 	}
-	p.add(entry{Kind: symlink, Path: "/var/tmp", Source: scratchDir})
 }
 
 func (p *planner) addDevices() {
@@ -103,6 +103,12 @@ func (p *planner) addPrivate() {
 		} else {
 			e.Source = resolver{}.resolve(source).path
 		}
+		p.add(e)
+	}
+	if !p.spec.Host {
+		// A second mount and not a link, because a workspace may lie under it.
+		e := p.layout[scratchDir]
+		e.Path = "/var/tmp"
 		p.add(e)
 	}
 	if failure != nil {
@@ -183,14 +189,32 @@ func (p *planner) addRequested() error {
 	return nil
 }
 
+// noteHidden tells of each directory that the user named and will not get.
+func (p *planner) noteHidden() {
+	for _, path := range slices.Concat(p.spec.Readable, p.spec.Writable) {
+		if dir, hidden := p.hider(p.resolve(path).path); hidden {
+			p.notices = append(p.notices, fmt.Sprintf("%s is not shown: the jail always hides %s", path, dir))
+		}
+	}
+}
+
+// hider returns the hidden path that is, or holds, path.
+func (p *planner) hider(path string) (string, bool) {
+	i := slices.IndexFunc(p.hidden, func(dir string) bool { return fspath.Within(path, dir) })
+	if i < 0 {
+		return "", false
+	}
+	return p.hidden[i], true
+}
+
 // addStart gives the shell its starting directory. One that the jail does not
 // show becomes an empty one, so that a command meant for it acts nowhere else.
 func (p *planner) addStart() error {
 	f := p.resolve(p.spec.Dir)
 	p.links = append(p.links, f.links...)
 	for _, path := range []string{p.spec.Workspace, f.path} {
-		if i := slices.IndexFunc(p.hidden, func(dir string) bool { return fspath.Within(path, dir) }); i >= 0 {
-			return fmt.Errorf("refusing to work in %s: the jail always hides %s; start in another directory", path, p.hidden[i])
+		if dir, hidden := p.hider(path); hidden {
+			return fmt.Errorf("refusing to work in %s: the jail always hides %s; start in another directory", path, dir)
 		}
 	}
 	if _, made := p.layout[f.path]; p.shows(f.path) || made && p.layout[f.path].Kind == bind {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -35,6 +36,7 @@ Examples:
 			&cli.IntFlag{Name: "last", Aliases: []string{"n"}, DefaultText: "all", Usage: "only the last `N` lines that pass"},
 			&cli.BoolFlag{Name: "json", DisableDefaultText: true, Usage: "print the lines as they are in the file"},
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, DisableDefaultText: true, Usage: "go on to print new lines"},
+			configFlag(),
 		},
 		Action: func(c *cli.Context) error {
 			query, err := logQuery(c)
@@ -55,7 +57,7 @@ func logQuery(c *cli.Context) (q logview.Query, err error) {
 		return q, fmt.Errorf("log takes no argument, but got %q: see ua log --help", c.Args().First())
 	}
 	q = logview.Query{
-		Filter: logview.Filter{Types: c.StringSlice("type"), Session: c.String("session"), Classes: c.StringSlice("class")},
+		Filter: logview.Filter{Types: commaList(c, "type"), Session: c.String("session"), Classes: commaList(c, "class")},
 		Last:   logview.All,
 		JSON:   c.Bool("json"),
 		Follow: c.Bool("follow"),
@@ -81,4 +83,9 @@ func logQuery(c *cli.Context) (q logview.Query, err error) {
 		}
 	}
 	return q, nil
+}
+
+// commaList returns the names in a flag that may be repeated or hold several.
+func commaList(c *cli.Context, flag string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.Join(c.StringSlice(flag), " "), ",", " "))
 }
