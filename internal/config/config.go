@@ -168,40 +168,33 @@ func (c *Config) apply(d *document, p *policy) error {
 	if err := decode(d.root, "", append(c.keys(), p.envKeys()...)); err != nil {
 		return err
 	}
-	for _, name := range c.Sandbox.withoutEffect() {
-		at := d.root.field("sandbox").field(name).source
-		c.Warnings = append(c.Warnings, fmt.Sprintf("%s: sandbox.%s %s", at, name, noEffect(name)))
-	}
+	c.warnOfNoEffect(d.root)
 	return nil
 }
 
-// withoutEffect lists the keys that ask for something this version cannot do.
-func (s *Sandbox) withoutEffect() (names []string) {
+// warnOfNoEffect names each key of the file that asks for something this
+// version cannot do, even if that is the key's default.
+func (c *Config) warnOfNoEffect(root *node) {
+	const closed, unlimited = "nothing outside the jail can be reached", "the limit is not enforced"
+	s := &c.Sandbox
 	for _, key := range []struct {
-		name string
-		set  bool
+		table, name string
+		asks        bool
+		why         string
 	}{
-		{"network", s.Network == "full"},
-		{"allowed_domains", s.AllowedDomains != nil},
-		{"allowed_networks", len(s.AllowedNetworks) > 0},
-		{"host_ports", len(s.HostPorts) > 0},
-		{"unix_sockets", len(s.UnixSockets) > 0},
-		{"proxy_port", s.ProxyPort != 0},
-		{"max_memory_mb", s.MaxMemoryMB != 0},
-		{"max_pids", s.MaxPids != 0},
-		{"max_cpu_seconds", s.MaxCPUSeconds != 0},
+		{"sandbox", "network", s.Network != "none", closed},
+		{"sandbox", "allowed_domains", true, closed},
+		{"sandbox", "allowed_networks", len(s.AllowedNetworks) > 0, closed},
+		{"sandbox", "host_ports", len(s.HostPorts) > 0, closed},
+		{"sandbox", "unix_sockets", len(s.UnixSockets) > 0, closed},
+		{"sandbox", "proxy_port", s.ProxyPort != 0, closed},
+		{"sandbox", "max_memory_mb", true, unlimited},
+		{"sandbox", "max_pids", true, unlimited},
+		{"sandbox", "max_cpu_seconds", true, unlimited},
+		{"shell", "bash_fallback", c.Shell.BashFallback, "every script runs in the built-in interpreter"},
 	} {
-		if key.set {
-			names = append(names, key.name)
+		if n := root.field(key.table).field(key.name); n != nil && key.asks {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %s.%s has no effect in this version: %s", n.source, key.table, key.name, key.why))
 		}
 	}
-	return names
-}
-
-func noEffect(name string) string {
-	switch name {
-	case "max_memory_mb", "max_pids", "max_cpu_seconds":
-		return "has no effect in this version: the limit is not enforced"
-	}
-	return "has no effect in this version: nothing outside the jail can be reached"
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"net/netip"
 	"os"
 	"os/user"
@@ -127,6 +128,23 @@ retain_days = 0
 	}
 }
 
+func TestDefaultsWithoutEffectWarnWhenWritten(t *testing.T) {
+	c := mustLoad(t, files{"config.toml": "sandbox.network = 'proxy'\nshell.bash_fallback = true"})
+	equal(t, c.Warnings, []string{
+		c.File + ":1: sandbox.network has no effect in this version: nothing outside the jail can be reached",
+		c.File + ":2: shell.bash_fallback has no effect in this version: every script runs in the built-in interpreter",
+	})
+	c = mustLoad(t, files{"config.toml": "sandbox.network = 'none'\nsandbox.host_ports = []\nshell.bash_fallback = false"})
+	equal(t, c.Warnings, []string(nil))
+}
+
+func TestBrokenLinkIsNoAbsentFile(t *testing.T) {
+	dir := install(t, nil)
+	must(t, os.Symlink("moved.toml", dir+"/policy.toml"))
+	_, err := load("", dir+"/system.toml")
+	equal(t, fmt.Sprint(err), dir+"/policy.toml is a link to moved.toml, which does not exist")
+}
+
 func TestErrors(t *testing.T) {
 	const rule = "[[command]]\nprogram = 'x'\n"
 	for _, c := range []struct{ content, want string }{
@@ -156,6 +174,10 @@ func TestErrors(t *testing.T) {
 		{"audit.path = ''", "config.toml:1: audit.path: the log cannot be switched off"},
 		{"audit.path = '$CWD/log'", "config.toml:1: audit.path: the log cannot be in $CWD"},
 		{"env.deny = ['A[']", `config.toml:1: an entry of env.deny: "A[" is not a name or a glob pattern`},
+		{"env.deny = ['A, B']", `config.toml:1: an entry of env.deny: "A, B" is not one name`},
+		{"env.deny = ['$A']", `config.toml:1: an entry of env.deny: "$A" is not one name`},
+		{"env.allow = ['A=b']", "config.toml:1: an entry of env.allow: give the name alone"},
+		{"[[command]]\nprogram = 'git\u00a0'", "policy.toml:2: command.program: name the program alone"},
 		{"[env_inject]\nCI = 1", "config.toml:2: env_inject.CI must be a string in quotes, not a whole number"},
 		{"[env_inject]\n'A=B' = ''", `config.toml:2: env_inject: "A=B" cannot be the name of a variable`},
 		{"[llm]\nmodel = 'a'\nmodel = 'b'", "config.toml:3: not valid TOML"},
@@ -172,6 +194,7 @@ func TestErrors(t *testing.T) {
 		{rule + "action = 'run'\nclass = 'write'", "policy.toml:1: the rule has both"},
 		{rule + "arg = []", `policy.toml:3: unknown key "command.arg": the nearest is "command.args"`},
 		{rule + "class = 'readonly'", `policy.toml:3: command.class: unknown value "readonly": the nearest is "read_only"`},
+		{rule + "args = ['push', '–force']", `policy.toml:3: an entry of command.args: "–force" begins with the dash U+2013`},
 		{rule + "outside = true", "policy.toml:3: outside = true: this version cannot run commands outside the jail"},
 		{"[[command]]\nprogram = 'git push'", "policy.toml:2: command.program: name the program alone"},
 		{"[[command]]\nprogram = './gradlew'", `policy.toml:2: command.program: "./gradlew" is a relative path`},
@@ -294,4 +317,18 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func BenchmarkLoad(b *testing.B) {
+	dir := b.TempDir()
+	b.Setenv("XDG_CONFIG_HOME", dir)
+	for name, path := range map[string]string{"no_files": "", "example": "../../docs/config.example.toml"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := load(path, dir+"/system.toml"); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

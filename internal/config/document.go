@@ -37,6 +37,10 @@ type node struct {
 func readDocument(path string) (*document, error) {
 	f, err := os.Open(path)
 	if err != nil {
+		// Taken for an absent file, a broken link would lift a policy in silence.
+		if target, linkErr := os.Readlink(path); linkErr == nil && errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s is a link to %s, which does not exist", path, target)
+		}
 		return nil, err
 	}
 	defer f.Close()
@@ -165,5 +169,10 @@ func (n *node) fill(value any) {
 	}
 }
 
-// field returns nil if the table has no such key.
-func (n *node) field(name string) *node { return n.byName[name] }
+// field returns nil if there is no table or it has no such key.
+func (n *node) field(name string) *node {
+	if n == nil {
+		return nil
+	}
+	return n.byName[name]
+}

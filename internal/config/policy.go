@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/secrets"
@@ -32,12 +34,23 @@ func (p *policy) apply(d *document, home string) error {
 
 // envKeys lists the settings that every file may hold.
 func (p *policy) envKeys() []key {
-	pattern := func(to *string) setter { return checked(to, checkPattern) }
+	pattern := func(to *string) setter { return checked(to, checkVariables) }
 	return []key{
 		{"env.allow", appendTo(&p.allow, pattern)},
 		{"env.deny", appendTo(&p.deny, pattern)},
 		{"env_inject", p.setInjections},
 	}
+}
+
+// checkVariables refuses the forms that would match no variable.
+func checkVariables(s string) error {
+	if strings.Contains(s, "=") { // not quoted, since a secret may follow
+		return errors.New("give the name alone; [env_inject] sets values")
+	}
+	if strings.ContainsFunc(s, func(r rune) bool { return r == ',' || r == '$' || unicode.IsSpace(r) }) {
+		return fmt.Errorf("%q is not one name: write each in its own quotes, without $ or spaces", s)
+	}
+	return checkPattern(s)
 }
 
 func checkPattern(s string) error {
@@ -94,7 +107,7 @@ func rule(r *guard.Rule, home string) setter {
 func ruleKeys(r *guard.Rule) []key {
 	return []key{
 		{"command.program", checked(&r.Program, checkProgram)},
-		{"command.args", list(&r.Args, text)},
+		{"command.args", list(&r.Args, func(to *string) setter { return checked(to, checkArgument) })},
 		{"command.action", oneOf((*string)(&r.Action), string(guard.Run), string(guard.Ask), string(guard.Block))},
 		{"command.class", parsed(&r.Class, func(s string) (*guard.Class, error) {
 			class, err := parseClass(s, guard.Denied)
@@ -108,12 +121,20 @@ func ruleKeys(r *guard.Rule) []key {
 func checkProgram(s string) error {
 	first, _, isPath := strings.Cut(s, "/")
 	switch {
-	case !isPath && strings.ContainsAny(s, " \t"):
+	case !isPath && strings.ContainsFunc(s, unicode.IsSpace):
 		return errors.New("name the program alone, and put its arguments in args")
 	case isPath && first != "" && !isHome(first):
 		return fmt.Errorf("%q is a relative path: give a base name or a full path", s)
 	}
 	return checkPattern(s)
+}
+
+// checkArgument refuses an option whose hyphens a word processor has replaced.
+func checkArgument(s string) error {
+	if r, _ := utf8.DecodeRuneInString(s); r != '-' && unicode.Is(unicode.Dash, r) {
+		return fmt.Errorf("%q begins with the dash %U: use plain hyphens", s, r)
+	}
+	return nil
 }
 
 func refuseOutside(n *node, name string) error {
