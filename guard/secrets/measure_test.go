@@ -156,3 +156,10 @@ func BenchmarkFilterEnv(b *testing.B) {
 		FilterEnv(environ, EnvRules{})
 	}
 }
+
+func BenchmarkNewRedactor(b *testing.B) {
+	key := fake("", 40)
+	for b.Loop() {
+		new(Redactor).Add("api_key", key)
+	}
+}
