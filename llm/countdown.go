@@ -18,6 +18,9 @@ func startCountdown(d time.Duration, expire func()) *countdown {
 	return &countdown{timer: time.AfterFunc(d, expire), due: time.Now().Add(d)}
 }
 
+// stop is a pause that never ends, so that a late resume cannot restart the clock.
+func (c *countdown) stop() { _ = c.Pause() }
+
 // Pause stops the clock until every pause has been resumed.
 func (c *countdown) Pause() (resume func()) {
 	c.mu.Lock()

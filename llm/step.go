@@ -74,7 +74,7 @@ func (l *loop) supervise(ctx context.Context, step Step, output *sink) (result R
 	timeout := startCountdown(seconds(limit), func() {
 		stop(fmt.Errorf("the command timed out after %d seconds (llm.command_timeout_secs)", limit))
 	})
-	defer timeout.Pause()
+	defer timeout.stop()
 
 	l.stopCommand.Store(&stop)
 	result, err = step.Run(ctx, struct {
