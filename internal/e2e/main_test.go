@@ -1,0 +1,106 @@
+// Package e2e tests the built binary on the real kernel. Every protection is
+// shown beside a control: the same action, succeeding outside the jail.
+package e2e
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	_ "github.com/unixagent/ua/internal/cli" // so that a change to ua outdates cached results
+)
+
+// binVariable hands the built programs to the run as an ordinary user.
+const binVariable = "UA_TEST_BIN"
+
+// binDir holds ua, this test binary under the name probe, and the wrappers.
+var binDir = os.Getenv(binVariable)
+
+func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "probe" {
+		os.Exit(probe(os.Args[1], os.Args[2:]))
+	}
+	// Otherwise ua would put its questions to whoever runs the tests.
+	if tty, err := os.Open("/dev/tty"); err == nil {
+		_ = unix.IoctlSetInt(int(tty.Fd()), unix.TIOCNOTTY, 0)
+		tty.Close()
+	}
+	if binDir == "" {
+		var err error
+		if binDir, err = os.MkdirTemp("", "ua-bin"); err == nil {
+			defer os.RemoveAll(binDir)
+			err = install()
+		}
+		if err != nil {
+			panic(err)
+		}
+	}
+	m.Run()
+}
+
+// wrappers run any program under one class, which the policy gives them. They
+// stand for a command that was judged wrongly, so that only the kernel is left.
+var wrappers = map[string]string{"as-read": "read_only", "as-build": "build_test", "as-write": "write", "as-network": "network"}
+
+func install() error {
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Join(binDir, "ua"), "../..")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("building ua: %w\n%s", err, out)
+	}
+	self, err := os.ReadFile("/proc/self/exe")
+	errs := []error{err, os.Chmod(binDir, 0o755), os.WriteFile(filepath.Join(binDir, "probe"), self, 0o755)}
+	for name := range wrappers {
+		errs = append(errs, os.WriteFile(filepath.Join(binDir, name), []byte("#!/bin/sh\nexec \"$@\"\n"), 0o755))
+	}
+	return errors.Join(errs...)
+}
+
+// prepare makes a home and a workspace in dir, beside any that is there, and
+// returns the environment for them.
+func prepare(dir string) ([]string, error) {
+	config := filepath.Join(dir, "home", ".config", "unixagent")
+	err := errors.Join(os.MkdirAll(config, 0o700), os.MkdirAll(filepath.Join(dir, "ws"), 0o755))
+	policy, readErr := os.ReadFile(filepath.Join(config, "policy.toml"))
+	if !errors.Is(readErr, fs.ErrNotExist) {
+		err = errors.Join(err, readErr)
+	}
+	for name, class := range wrappers {
+		policy = fmt.Appendf(policy, "\n[[command]]\nprogram = %q\nclass = %q\n", name, class)
+	}
+	return []string{
+		"HOME=" + filepath.Join(dir, "home"), "PATH=" + binDir + ":" + os.Getenv("PATH"), "LC_ALL=C.UTF-8", "TERM=xterm",
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
+	}, errors.Join(err, os.WriteFile(filepath.Join(config, "policy.toml"), policy, 0o600))
+}
+
+// TestAsOrdinaryUser runs all the other tests again without root.
+func TestAsOrdinaryUser(t *testing.T) {
+	if os.Getuid() != 0 {
+		return // they have just run that way
+	}
+	const nobody = 65534
+	dir := filepath.Join(binDir, "ordinary")
+	if err := os.CopyFS(filepath.Join(dir, "testdata"), os.DirFS("testdata")); err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	// A pattern after this test's name selects among them.
+	_, pattern, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+	cmd := exec.CommandContext(t.Context(), filepath.Join(binDir, "probe"), "-test.run="+pattern)
+	cmd.Args[0], cmd.Dir = "e2e.test", dir
+	cmd.Env = append(os.Environ(), binVariable+"="+binDir, "TMPDIR=/tmp")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
