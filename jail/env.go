@@ -1,9 +1,6 @@
 package jail
 
-import (
-	"slices"
-	"strings"
-)
+import "github.com/unixagent/ua/internal/environ"
 
 // Environ returns env with the variables that point a program at the jail's
 // own directories.
@@ -11,17 +8,12 @@ func (j *Jail) Environ(env []string) []string {
 	if j.mode == Off {
 		return env
 	}
-	env = slices.Clone(env)
-	set := func(name, value string) {
-		env = slices.DeleteFunc(env, func(v string) bool { return strings.HasPrefix(v, name+"=") })
-		env = append(env, name+"="+value)
-	}
 	for _, v := range cacheVariables {
-		set(v[0], j.locate(cacheDir)+v[1])
+		env = environ.Set(env, v[0], j.locate(cacheDir)+v[1])
 	}
-	set("UA_SCRATCH", j.locate(scratchDir))
-	if tmp := getenv(env, "TMPDIR"); !j.layers.Namespaces || tmp != "" && !j.everyGrantWrites(tmp) {
-		set("TMPDIR", j.locate("/tmp"))
+	env = environ.Set(env, "UA_SCRATCH", j.locate(scratchDir))
+	if tmp := environ.Get(env, "TMPDIR"); !j.layers.Namespaces || tmp != "" && !j.everyGrantWrites(tmp) {
+		env = environ.Set(env, "TMPDIR", j.locate("/tmp"))
 	}
 	return env
 }
@@ -48,13 +40,4 @@ func (j *Jail) locate(dir string) string {
 func (j *Jail) everyGrantWrites(dir string) bool {
 	dir, _, exists := j.Files().Stat(dir)
 	return exists && j.layout.holder(dir).Writer == Read
-}
-
-func getenv(env []string, name string) string {
-	for _, variable := range env {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/environ"
 )
 
 // gitSections are the parts of the user's git config that the jail gets. The
@@ -24,7 +25,7 @@ var gitSections = []string{
 // addGitConfig gives the jail copies of git's config files without their
 // credentials, and the files that they name.
 func (p *planner) addGitConfig() {
-	dir := filepath.Join(cmp.Or(getenv(p.spec.Env, "XDG_CONFIG_HOME"), filepath.Join(p.spec.Home, ".config")), "git")
+	dir := filepath.Join(cmp.Or(environ.Get(p.spec.Env, "XDG_CONFIG_HOME"), filepath.Join(p.spec.Home, ".config")), "git")
 	for _, name := range []string{"/etc/gitconfig", "~/.gitconfig", "$GIT_CONFIG_GLOBAL", filepath.Join(dir, "config")} {
 		if path, ok := p.expand(name); ok {
 			p.copyGitConfig(path)

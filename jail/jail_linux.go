@@ -23,6 +23,7 @@ type Jail struct {
 	layout    layout
 	notices   []string
 	root      *os.File
+	diag      *os.File
 	sockets   *seccomp.Sockets
 
 	keeper  int
@@ -135,7 +136,7 @@ func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
 		return j.Build(spec, streams)
 	}
 	if j.root = files[0]; len(files) > 1 {
-		j.sockets = seccomp.NewSockets(files[1])
+		j.diag, j.sockets = files[1], seccomp.NewSockets(files[1])
 	}
 	return worker, nil
 }
@@ -253,6 +254,12 @@ func (j *Jail) Close() {
 		delete(j.grants, key)
 	}
 	j.granting.Unlock()
+	if j.root != nil {
+		j.root.Close()
+	}
+	if j.diag != nil {
+		j.diag.Close()
+	}
 	for {
 		if _, err := unix.Wait4(j.keeper, nil, 0, nil); !errors.Is(err, unix.EINTR) {
 			break

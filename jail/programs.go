@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/fspath"
 )
 
@@ -18,7 +19,7 @@ func (p *planner) addPrograms() {
 			p.show(path)
 		}
 	}
-	for _, dir := range filepath.SplitList(getenv(p.spec.Env, "PATH")) {
+	for _, dir := range filepath.SplitList(environ.Get(p.spec.Env, "PATH")) {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
@@ -93,7 +94,7 @@ func (p *planner) expand(path string) (string, bool) {
 		return filepath.Join(p.spec.Home, rest), true
 	}
 	if name, ok := strings.CutPrefix(first, "$"); ok {
-		value := getenv(p.spec.Env, name)
+		value := environ.Get(p.spec.Env, name)
 		return filepath.Join(value, rest), filepath.IsAbs(value)
 	}
 	return path, filepath.IsAbs(path)

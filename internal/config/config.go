@@ -182,7 +182,7 @@ func (c *Config) warnOfNoEffect(root *node) {
 		asks        bool
 		why         string
 	}{
-		{"sandbox", "network", s.Network != "none", closed},
+		{"sandbox", "network", s.Network == "full", closed},
 		{"sandbox", "allowed_domains", true, closed},
 		{"sandbox", "allowed_networks", len(s.AllowedNetworks) > 0, closed},
 		{"sandbox", "host_ports", len(s.HostPorts) > 0, closed},
@@ -191,7 +191,6 @@ func (c *Config) warnOfNoEffect(root *node) {
 		{"sandbox", "max_memory_mb", true, unlimited},
 		{"sandbox", "max_pids", true, unlimited},
 		{"sandbox", "max_cpu_seconds", true, unlimited},
-		{"shell", "bash_fallback", c.Shell.BashFallback, "every script runs in the built-in interpreter"},
 	} {
 		if n := root.field(key.table).field(key.name); n != nil && key.asks {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %s.%s has no effect in this version: %s", n.source, key.table, key.name, key.why))

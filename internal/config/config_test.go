@@ -128,13 +128,8 @@ retain_days = 0
 	}
 }
 
-func TestDefaultsWithoutEffectWarnWhenWritten(t *testing.T) {
-	c := mustLoad(t, files{"config.toml": "sandbox.network = 'proxy'\nshell.bash_fallback = true"})
-	equal(t, c.Warnings, []string{
-		c.File + ":1: sandbox.network has no effect in this version: nothing outside the jail can be reached",
-		c.File + ":2: shell.bash_fallback has no effect in this version: every script runs in the built-in interpreter",
-	})
-	c = mustLoad(t, files{"config.toml": "sandbox.network = 'none'\nsandbox.host_ports = []\nshell.bash_fallback = false"})
+func TestWrittenDefaultsGiveNoWarning(t *testing.T) {
+	c := mustLoad(t, files{"config.toml": "sandbox.network = 'proxy'\nsandbox.host_ports = []\nshell.bash_fallback = true"})
 	equal(t, c.Warnings, []string(nil))
 }
 

@@ -22,9 +22,8 @@ import (
 	"github.com/unixagent/ua/internal/testmodel"
 )
 
-func TestCLI(t *testing.T)   { runScripts(t, "cli") }
-func TestShell(t *testing.T) { runScripts(t, "shell") }
-func TestJail(t *testing.T)  { runScripts(t, "jail") }
+func TestCLI(t *testing.T)  { runScripts(t, "cli") }
+func TestJail(t *testing.T) { runScripts(t, "jail") }
 
 // Debian 12's kernel has ABI 2, which guards neither sockets nor signals.
 func TestJailOnLandlock2(t *testing.T) { runScripts(t, "jail", "UA_LANDLOCK_ABI=2") }

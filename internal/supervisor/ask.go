@@ -26,11 +26,11 @@ type response struct {
 }
 
 // ask puts a question on the user's terminal. The caller holds the turn.
-func (s *Session) ask(q question.Question) (r response) {
+func (s *Session) ask(ctx context.Context, q question.Question) (r response) {
 	if s.terminal == nil {
 		return response{err: errNoTerminal}
 	}
-	ctx, withdraw := context.WithCancel(context.Background())
+	ctx, withdraw := context.WithCancel(ctx)
 	defer withdraw()
 	s.asker.mu.Lock()
 	s.asker.withdraw = withdraw
@@ -38,7 +38,7 @@ func (s *Session) ask(q question.Question) (r response) {
 	// The relay holds back what the jail writes to its pty. What goes down a
 	// pipe could reach the terminal through the program at the other end.
 	if s.pipedOut {
-		defer s.jail.Freeze()()
+		defer s.jail().Freeze()()
 	}
 	q.Timeout = time.Duration(s.Config.Approval.TimeoutSecs) * time.Second
 	r.Answer, r.edited, r.err = question.Ask(ctx, s.terminal, q)

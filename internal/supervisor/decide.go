@@ -12,6 +12,7 @@ import (
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/question"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -68,7 +69,7 @@ func (r *run) permit(request wire.Request) (grant []*os.File, withhold []string,
 	var err error
 	// A nested shell is held by its caller's grant and gets no other.
 	if r.w.caller == nil {
-		grant, err = s.jail.Grant(grantFor(v.Class, parts))
+		grant, err = s.jail().Grant(grantFor(v.Class, parts))
 	}
 	c.started = time.Now()
 	if err = cmp.Or(err, r.w.track(request.ID, c)); err != nil {
@@ -87,7 +88,7 @@ func (r *run) permit(request wire.Request) (grant []*os.File, withhold []string,
 func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict) {
 	s := r.w.s
 	c := &command{run: r, dir: request.Dir}
-	f := s.facts(place{dir: request.Dir, path: cmp.Or(lookup(request.Env, "PATH"), lookup(s.env, "PATH"))})
+	f := s.facts(place{dir: request.Dir, path: cmp.Or(environ.Get(request.Env, "PATH"), environ.Get(s.env, "PATH"))})
 	var v guard.Verdict
 	if request.Op == wire.MayWrite {
 		path, _, _ := f.Stat(request.Path)
@@ -131,7 +132,10 @@ func (r *run) confirm(c *command, v guard.Verdict, parts []approval.Part) *refus
 	} else if earlier != nil {
 		return &refusal{status: earlier.status}
 	}
-	answer := s.ask(question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: s.notes(open)}}, Dir: c.dir, Single: true})
+	if r.pause != nil {
+		defer r.pause()()
+	}
+	answer := s.ask(r.w.alive, question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: s.notes(open)}}, Dir: c.dir, Single: true})
 	r.mu.Lock()
 	stepping := r.ledger.Stepping || r.ledger.Mode == approval.Step
 	if answer.Answer == question.Yes {

@@ -69,7 +69,7 @@ func (h *Health) tryJail(o Options) error {
 	if report := w.order(wire.Order{Kind: wire.Quit}); report.Status != 0 {
 		return fmt.Errorf("the shell in the jail ended with status %d", report.Status)
 	}
-	layers := s.jail.Layers()
+	layers := s.jail().Layers()
 	h.Namespaces, h.LandlockABI, h.Seccomp = layers.Namespaces, layers.Landlock, layers.Seccomp
 	h.Notices = append(h.Notices, s.notices()...)
 	return nil

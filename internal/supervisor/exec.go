@@ -38,7 +38,7 @@ func (s *Session) Exec(instruction string, input io.Reader, asJSON bool) (int, e
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	model, err := llm.Connect(ctx, llm.Settings(s.Config.LLM), warn)
+	model, err := llm.Connect(ctx, llm.Settings(s.Config.LLM), warn, append(s.spec().Writable, s.workspace)...)
 	if err != nil {
 		return StatusFailed, err
 	}
@@ -113,11 +113,9 @@ func (a *agent) start() (err error) {
 
 func (a *agent) restart() error {
 	a.s.closeJail()
-	next, err := jail.Start(a.s.mode())
-	if err != nil {
+	if err := a.s.startJail(); err != nil {
 		return err
 	}
-	a.s.jail = next
 	return a.start()
 }
 
@@ -137,7 +135,7 @@ func (a *agent) propose(ctx context.Context, model string, iteration int, comman
 		case no.quits:
 			return nil, llm.ErrQuit
 		case no.status == StatusRefused:
-			steps[i].Refusal = no.message
+			steps[i].Refusal = no.why
 		default: // a syntax error is the command's failure and no refusal
 			steps[i].Run = func(_ context.Context, output io.Writer) (llm.Result, error) {
 				say(output, no.message)
@@ -166,6 +164,9 @@ func (a *agent) run(ctx context.Context, r *run, output io.Writer) (llm.Result, 
 			w.conn.Close()
 		}
 	})
+	if clock, ok := output.(interface{ Pause() func() }); ok {
+		r.pause = clock.Pause
+	}
 	drain := a.copyOutput(output)
 	report, o := r.execute()
 	close(done)

@@ -22,7 +22,7 @@ func facts(c *config.Config, files jail.Files, workspace string, scratch []strin
 }
 
 func (s *Session) facts(at place) guard.Facts {
-	return facts(s.Config, s.jail.Files(), s.workspace, s.jail.Scratch(), at)
+	return facts(s.Config, s.jail().Files(), s.workspace, s.jail().Scratch(), at)
 }
 
 // Checker returns a function that judges scripts as a session here would,
@@ -52,8 +52,8 @@ func (r *run) parts(v guard.Verdict) []approval.Part {
 			continue
 		}
 		for _, target := range c.Targets {
-			path, _, exists := s.jail.Files().Stat(target)
-			if s.jail.Protected(path) {
+			path, _, exists := s.jail().Files().Stat(target)
+			if s.jail().Protected(path) {
 				parts[i].Protected = append(parts[i].Protected, path)
 			}
 			if !exists {
@@ -96,10 +96,10 @@ func (s *Session) notes(parts []approval.Part) (notes []string) {
 // measure says how much a file or directory holds.
 func (s *Session) measure(path string) string {
 	const enough = 10000
-	if _, mode, exists := s.jail.Files().Stat(path); !exists || mode.Type()&^fs.ModeDir != 0 {
+	if _, mode, exists := s.jail().Files().Stat(path); !exists || mode.Type()&^fs.ModeDir != 0 {
 		return ""
 	}
-	f, err := s.jail.Files().Open(path)
+	f, err := s.jail().Files().Open(path)
 	if err != nil {
 		return "unreadable"
 	}

@@ -32,7 +32,7 @@ func (w *worker) propose(scripts []string, source string, iteration int) []propo
 		answer := response{Answer: question.Yes}
 		if slices.ContainsFunc(asked, func(p *proposal) bool { return len(p.open) > 0 }) {
 			w.s.asker.turn.Lock()
-			answer = w.s.ask(q)
+			answer = w.s.ask(w.alive, q)
 			w.s.asker.turn.Unlock()
 		}
 		if answer.Answer != question.Edit {

@@ -17,6 +17,7 @@ import (
 type refusal struct {
 	status  int
 	message string
+	why     string // the same, for a caller that names the script itself
 	quits   bool // the user wants no more questions
 	skips   bool // only this command is left out
 }
@@ -44,7 +45,7 @@ func (r *run) block(text string, v guard.Verdict) *refusal {
 		e := r.verdictEvent(audit.Blocked, text, v)
 		e.Rule, e.Reason = c.Rule, c.Reason
 		_ = r.w.s.record(e) // nothing runs either way
-		return r.refuse(fmt.Sprintf("blocked %s: %s (rule %s). %s", quote(c.Text), c.Reason, c.Rule, remedy))
+		return r.refuse("blocked", c.Text, fmt.Sprintf("%s (rule %s). %s", c.Reason, c.Rule, remedy))
 	}
 	return nil
 }
@@ -76,14 +77,14 @@ func (r *run) deny(text string, v guard.Verdict, open []approval.Part, answer re
 	}
 	e := r.verdictEvent(audit.Denied, text, v)
 	e.Method, e.Reason = method, why
-	message := fmt.Sprintf("refused %s with the rest of its batch: %s.", quote(text), why)
+	part, explanation := text, "its batch was refused: "+why+"."
 	if len(open) > 0 {
 		p := slices.MaxFunc(open, func(a, b approval.Part) int { return int(a.Class) - int(b.Class) })
 		e.Rule, e.Reason = p.Rule, p.Reason+"; "+why
-		message = fmt.Sprintf("refused %s: it is %s (%s; rule %s), and %s. %s", quote(p.Text), p.Class, p.Reason, p.Rule, why, r.remedy(open))
+		part, explanation = p.Text, fmt.Sprintf("it is %s (%s; rule %s), and %s. %s", p.Class, p.Reason, p.Rule, why, r.remedy(open))
 	}
 	_ = r.w.s.record(e) // nothing runs either way
-	no := r.refuse(message)
+	no := r.refuse("refused", part, explanation)
 	no.quits = answer.Answer == question.Quit || method == "interrupted"
 	return no
 }
@@ -105,9 +106,14 @@ func (r *run) remedy(open []approval.Part) string {
 	return fmt.Sprintf("The user can allow it with --allow %s, UA_ALLOW=%s, or approval.allow in %s.", list, list, r.w.s.Config.File)
 }
 
-func (r *run) refuse(message string) *refusal {
-	message, _ = r.w.s.redactor.Redact(message)
-	return &refusal{status: StatusRefused, message: message}
+func (r *run) refuse(verb, part, why string) *refusal {
+	no := &refusal{status: StatusRefused}
+	no.message, _ = r.w.s.redactor.Redact(verb + " " + quote(part) + ": " + why)
+	if strings.TrimSpace(part) != strings.TrimSpace(r.script) {
+		why = "for " + quote(part) + ", " + why
+	}
+	no.why, _ = r.w.s.redactor.Redact(why)
+	return no
 }
 
 // quote sets off a command within a message, and shortens a long one at the

@@ -21,6 +21,8 @@ type run struct {
 	script    string
 	verdict   guard.Verdict
 	finished  atomic.Int32 // commands
+	// pause stops the script's timeout, if it has one, while the user is asked.
+	pause func() (resume func())
 
 	mu      sync.Mutex
 	ledger  approval.Ledger

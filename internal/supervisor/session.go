@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/term"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/config"
+	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/terminal"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -57,7 +59,7 @@ type Session struct {
 	log      *audit.Log
 	terminal *terminal.Terminal
 	relay    *terminal.Relay
-	jail     *jail.Jail
+	current  atomic.Pointer[jail.Jail] // replaced when a model's shell is restarted
 
 	// remarks is where the shell's own messages go, so that ours fall in line.
 	remarks io.Writer
@@ -74,12 +76,12 @@ type Session struct {
 func Open(o Options) (_ *Session, err error) {
 	s := &Session{Options: o, workers: map[*worker]bool{}}
 	// First, so that the keeper starts up while the rest is prepared.
-	if s.jail, err = jail.Start(s.mode()); err != nil {
+	if err = s.startJail(); err != nil {
 		return nil, err
 	}
 	defer func() {
 		if err != nil {
-			s.jail.Close()
+			s.jail().Close()
 		}
 	}()
 	if s.dir, s.workspace, err = locate(o); err != nil {
@@ -93,6 +95,16 @@ func Open(o Options) (_ *Session, err error) {
 	s.terminal = terminal.Open()
 	return s, nil
 }
+
+func (s *Session) startJail() error {
+	j, err := jail.Start(s.mode())
+	if err == nil {
+		s.current.Store(j)
+	}
+	return err
+}
+
+func (s *Session) jail() *jail.Jail { return s.current.Load() }
 
 func (s *Session) mode() jail.Mode {
 	if !s.Config.Sandbox.Enabled {
@@ -113,8 +125,7 @@ func (s *Session) Close() error {
 }
 
 func (s *Session) closeJail() {
-	s.asker.cancel()
-	s.jail.Close()
+	s.jail().Close()
 	s.mu.Lock()
 	workers := s.workers
 	s.workers = map[*worker]bool{}
@@ -164,14 +175,14 @@ func (s *Session) standardStreams() (streams [3]*os.File, err error) {
 
 // startShell builds the jail and starts a shell in it.
 func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source string) (*worker, error) {
-	conn, err := s.jail.Build(s.spec(), streams)
+	conn, err := s.jail().Build(s.spec(), streams)
 	if err != nil {
 		return nil, err
 	}
 	s.remarks = streams[2]
-	setup.Env, setup.Dir = s.jail.Environ(s.env), s.dir
+	setup.Env, setup.Dir = s.jail().Environ(s.env), s.dir
 	w := s.newWorker(conn, source, nil)
-	w.place = place{dir: s.dir, path: lookup(setup.Env, "PATH")}
+	w.place = place{dir: s.dir, path: environ.Get(setup.Env, "PATH")}
 	w.quiet = setup.Kind == wire.Driven
 	go w.listen()
 	return w, conn.Send(wire.Order{Kind: wire.Start, Setup: setup})
@@ -207,7 +218,7 @@ func (s *Session) spec() jail.Spec {
 
 // notices are what the user must know before anything runs.
 func (s *Session) notices() []string {
-	notices := slices.Concat(s.Config.Warnings, s.jail.Notices())
+	notices := slices.Concat(s.Config.Warnings, s.jail().Notices())
 	if s.workspace == "" {
 		return notices
 	}
@@ -222,12 +233,3 @@ func (s *Session) notices() []string {
 func say(w io.Writer, text string) { fmt.Fprintln(w, remark(text)) }
 
 func remark(text string) string { return "ua: " + terminal.Escape(text) }
-
-func lookup(env []string, name string) string {
-	for _, variable := range env {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}

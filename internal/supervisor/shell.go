@@ -57,7 +57,7 @@ func (s *Session) Shell(setup wire.Setup, script Script) (Exit, error) {
 		}
 	}
 	report := w.drive(setup.Kind, text)
-	if report.Jobs && s.jail.Layers().Namespaces {
+	if report.Jobs && s.jail().Layers().Namespaces {
 		say(s.remarks, "ended the background jobs: they do not outlive the call")
 	}
 	exit := Exit{Status: report.Status, Signal: syscall.Signal(report.Signal)}
@@ -129,10 +129,10 @@ func ReadStatus(err error) int {
 // is opened as the jail sees it, in case they made it a link to a secret.
 func (s *Session) openScript(name string) (*os.File, error) {
 	path := fspath.Join(s.dir, name)
-	if !s.jail.Exposes(path) {
+	if !s.jail().Exposes(path) {
 		return os.Open(name)
 	}
-	return s.jail.Files().Open(path)
+	return s.jail().Files().Open(path)
 }
 
 // catch takes over signals, but for those that ua was started with ignored.
@@ -161,6 +161,6 @@ func (s *Session) forward(signals <-chan os.Signal, w *worker, last *atomic.Int3
 
 // suspend stops the jail and ua together, until the user's shell continues ua.
 func (s *Session) suspend() {
-	defer s.jail.Freeze()()
+	defer s.jail().Freeze()()
 	s.terminal.Suspend()
 }

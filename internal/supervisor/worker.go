@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"sync"
@@ -28,6 +29,8 @@ type worker struct {
 	quiet bool
 
 	reports chan wire.Request // closed when the worker has gone
+	alive   context.Context   // ends with the worker, and withdraws its questions
+	hangUp  context.CancelFunc
 	gone    chan struct{}
 
 	mu       sync.Mutex
@@ -47,6 +50,7 @@ func (s *Session) newWorker(conn *wire.Conn, source string, caller *command) *wo
 		reports: make(chan wire.Request, 1), gone: make(chan struct{}),
 		runs: map[uint64]*run{}, commands: map[uint64]*command{},
 	}
+	w.alive, w.hangUp = context.WithCancel(context.Background())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.workers[w] = true
@@ -58,6 +62,9 @@ func (w *worker) listen() {
 	defer close(w.gone)
 	defer close(w.reports)
 	defer w.abandonCommands()
+	var replies sync.WaitGroup
+	defer replies.Wait()
+	defer w.hangUp()
 	slots := make(chan struct{}, maxOpenRequests)
 	for {
 		var request wire.Request
@@ -68,13 +75,13 @@ func (w *worker) listen() {
 		switch request.Op {
 		case wire.MayRun, wire.MayWrite, wire.MayEval, wire.Suspended:
 			slots <- struct{}{}
-			go func() {
+			replies.Go(func() {
 				w.reply(request)
 				<-slots
-			}()
+			})
 		case wire.Listening:
 			if c := w.command(request.ID, false); c != nil && len(files) == 1 && w.caller == nil {
-				go w.s.jail.Watch(files[0], c.watcher())
+				go w.s.jail().Watch(files[0], c.watcher())
 				files = nil
 			}
 		case wire.Finished:
@@ -157,7 +164,7 @@ func (w *worker) order(o wire.Order) wire.Request {
 	if w.caller != nil {
 		return report
 	}
-	if status, err := w.s.jail.KillWorker(); err == nil && status.Signaled() {
+	if status, err := w.s.jail().KillWorker(); err == nil && status.Signaled() {
 		report.Status, report.Signal = 128+int(status.Signal()), int(status.Signal())
 	} else {
 		say(w.s.remarks, "the shell in the jail ended unexpectedly")
