@@ -66,6 +66,7 @@ func (j *Jail) startKeeper() error {
 	const closed = ^uintptr(0)
 	attr := &syscall.ProcAttr{
 		Dir:   "/",
+		Env:   []string{"GOMAXPROCS=1"}, // fewer threads to start
 		Files: []uintptr{closed, closed, closed, peer.Fd()},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	}

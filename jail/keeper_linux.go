@@ -263,8 +263,8 @@ func (k *keeper) grant(access Access, protections []entry) (given []*os.File, er
 
 // reap collects the worker and, as process 1 must, every orphan.
 func (k *keeper) reap() {
-	// Caught and not ignored: a child would inherit that.
-	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
+	// Only now, or the worker would inherit it.
+	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, unix.WALL, nil)

@@ -3,14 +3,13 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/binary"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
+	"reflect"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -27,16 +26,9 @@ const (
 var ErrTooLarge = errors.New("message too large")
 
 // Conn is one end of a socket pair. Any goroutine may send; one may receive.
-// The encoding is gob because arguments and paths are bytes, not UTF-8.
 type Conn struct {
-	sock *net.UnixConn
-
+	sock    *net.UnixConn
 	sending sync.Mutex
-	out     bytes.Buffer
-	enc     *gob.Encoder
-
-	in  bytes.Buffer
-	dec *gob.Decoder
 }
 
 // Pair returns a connection and the descriptor of its other end.
@@ -66,21 +58,12 @@ func New(f *os.File) (*Conn, error) {
 		generic.Close()
 		return nil, errors.New("not a Unix socket")
 	}
-	c := &Conn{sock: sock}
-	c.enc, c.dec = gob.NewEncoder(&c.out), gob.NewDecoder(&c.in)
-	return c, nil
+	return &Conn{sock: sock}, nil
 }
 
 // Send writes one message with copies of files.
 func (c *Conn) Send(message any, files ...*os.File) error {
-	c.sending.Lock()
-	defer c.sending.Unlock()
-	c.out.Reset()
-	c.out.Write(make([]byte, header))
-	if err := c.enc.Encode(message); err != nil {
-		return err
-	}
-	frame := c.out.Bytes()
+	frame := encode(make([]byte, header, 256), reflect.ValueOf(message))
 	if len(frame)-header > maxFrame {
 		return ErrTooLarge
 	}
@@ -93,6 +76,8 @@ func (c *Conn) Send(message any, files ...*os.File) error {
 		}
 		rights = unix.UnixRights(fds...)
 	}
+	c.sending.Lock()
+	defer c.sending.Unlock()
 	n, _, err := c.sock.WriteMsgUnix(frame, rights, nil)
 	if err == nil && n < len(frame) {
 		_, err = c.sock.Write(frame[n:])
@@ -111,7 +96,7 @@ func (c *Conn) Receive(message any) ([]*os.File, error) {
 	}
 	files := passedFiles(control[:controlLen])
 	if _, err = io.ReadFull(c.sock, size[n:]); err == nil {
-		err = c.decode(binary.LittleEndian.Uint32(size[:]), message)
+		err = c.read(binary.LittleEndian.Uint32(size[:]), message)
 	}
 	if err != nil {
 		CloseAll(files)
@@ -120,15 +105,16 @@ func (c *Conn) Receive(message any) ([]*os.File, error) {
 	return files, nil
 }
 
-func (c *Conn) decode(size uint32, message any) error {
+func (c *Conn) read(size uint32, message any) error {
 	if size > maxFrame {
 		return fmt.Errorf("%w: %d bytes", ErrTooLarge, size)
 	}
-	c.in.Reset()
-	if _, err := io.CopyN(&c.in, c.sock, int64(size)); err != nil {
-		return err
+	frame := make([]byte, size)
+	_, err := io.ReadFull(c.sock, frame)
+	if err == nil {
+		_, err = decode(frame, reflect.ValueOf(message).Elem())
 	}
-	return c.dec.Decode(message)
+	return err
 }
 
 func passedFiles(control []byte) (files []*os.File) {

@@ -1,0 +1,104 @@
+// Command startup measures what ua adds to one trivial command, beside bash and
+// bubblewrap. It runs them in turn, so that all meet the same load, in a
+// throw-away home and workspace.
+//
+//	go run ./scripts/startup [-runs N] PATH-TO-UA
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	script = "cat README.md"
+	readme = "# A project\n"
+	warmUp = 10
+)
+
+func main() {
+	log.SetFlags(0)
+	runs := flag.Int("runs", 300, "how often to run each command")
+	if flag.Parse(); flag.NArg() != 1 || *runs < 1 {
+		log.Fatal("usage: startup [-runs N] PATH-TO-UA")
+	}
+	if err := measure(flag.Arg(0), *runs); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func measure(ua string, runs int) error {
+	ua, err := filepath.Abs(ua)
+	if err != nil {
+		return err
+	}
+	home, err := os.MkdirTemp("", "ua-startup")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(home)
+	workspace := filepath.Join(home, "project")
+	if err := errors.Join(os.Mkdir(workspace, 0o700), os.Chdir(workspace), os.WriteFile("README.md", []byte(readme), 0o600)); err != nil {
+		return err
+	}
+	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+	commands := [][]string{
+		{"bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "bash", "-c", script},
+		{"bash", "-c", script},
+		{ua, "-c", script},
+	}
+	times := make([][]time.Duration, len(commands))
+	for run := -warmUp; run < runs; run++ {
+		for i, words := range commands {
+			// The kernel clears namespaces away after their process has ended.
+			// The pause keeps that work out of the next command's time.
+			time.Sleep(20 * time.Millisecond)
+			started := time.Now()
+			out, _, err := output(env, words...)
+			if took := time.Since(started); err != nil || out != readme {
+				return fmt.Errorf("%s printed %q: %w", words[0], out, err)
+			} else if run >= 0 {
+				times[i] = append(times[i], took)
+			}
+		}
+	}
+	fmt.Printf("%-6s %9s %9s %9s\n", "", "median", "p90", "to bwrap")
+	for i, words := range commands {
+		slices.Sort(times[i])
+		ms := func(i, percent int) float64 { return times[i][runs*percent/100].Seconds() * 1000 }
+		fmt.Printf("%-6s %6.1f ms %6.1f ms %9.2f\n", filepath.Base(words[0]), ms(i, 50), ms(i, 90), ms(i, 50)/ms(0, 50))
+	}
+	return printMemory(env, ua)
+}
+
+func printMemory(env []string, ua string) error {
+	out, state, err := output(env, ua, "-c", script+" > /dev/null; grep -h VmHWM /proc/1/status /proc/$$/status")
+	var keeper, worker int64
+	if err == nil {
+		_, err = fmt.Sscanf(strings.Join(strings.Fields(out), " "), "VmHWM: %d kB VmHWM: %d kB", &keeper, &worker)
+	}
+	if err != nil {
+		return fmt.Errorf("reading the memory of ua's processes from %q: %w", out, err)
+	}
+	// The kernel gives the largest of the supervisor and what it has waited for.
+	supervisor := state.SysUsage().(*syscall.Rusage).Maxrss
+	fmt.Printf("peak resident memory: supervisor at most %.1f MB, keeper %.1f MB, worker %.1f MB\n",
+		float64(supervisor)/1024, float64(keeper)/1024, float64(worker)/1024)
+	return nil
+}
+
+func output(env []string, words ...string) (string, *os.ProcessState, error) {
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Env = env
+	out, err := cmd.CombinedOutput()
+	return string(out), cmd.ProcessState, err
+}
