@@ -16,8 +16,13 @@ import (
 
 // prompt reads one complete command from the terminal. It returns nothing to
 // run after Ctrl-C, and ends the shell at the end of input.
-func (s *shell) prompt() *wire.Request {
+func (s *shell) prompt(status int) *wire.Request {
 	sc := newScript(0, false)
+	// The interpreter never saw a line that was refused.
+	s.lastStatus = status
+	if set, err := syntax.NewParser().Parse(strings.NewReader(fmt.Sprintf("(builtin exit %d) && :", status)), ""); err == nil {
+		_ = s.runner.Run(sc.ctx, set)
+	}
 	sc.prompting = true
 	s.current.Store(sc)
 	s.catchUp(sc)

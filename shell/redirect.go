@@ -35,6 +35,11 @@ func (s *shell) open(ctx context.Context, name string, flags int, _ os.FileMode)
 	}
 	path := fspath.Join(hc.Dir, name)
 	if flags&unix.O_ACCMODE == unix.O_RDONLY {
+		if s.setup.TellReads {
+			if _, err := s.ask(ctx, hc, wire.Request{Op: wire.MayRead, Path: path}); err != nil {
+				return nil, err
+			}
+		}
 		return s.openUnder(hc, nil, name, path, flags)
 	}
 	p, err := s.ask(ctx, hc, wire.Request{Op: wire.MayWrite, Path: path, Truncate: flags&os.O_TRUNC != 0})

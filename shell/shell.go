@@ -75,7 +75,7 @@ func Serve(cell *jail.Cell, conn *wire.Conn, nested *wire.Setup) (int, error) {
 		case wire.Run:
 			last = s.runOrder(order)
 		case wire.Prompt:
-			last = s.prompt()
+			last = s.prompt(order.Status)
 		case wire.Quit:
 			last = s.exit(ending{status: order.Status})
 		}

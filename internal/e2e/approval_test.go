@@ -40,7 +40,7 @@ func TestAnswers(t *testing.T) {
 		"an edit can be denied":   {script: "touch a", talk: []exchange{whole("e"), {"edit> ", "\x15touch b; mkfs.decoy old\r"}, {"ua: blocked", ""}}, status: 126, files: "old"},
 		"privileged needs a word": {script: "as-build touch a; false && sudo true", talk: []exchange{{"without privilege", ""}, {"Run? ", "y\r"}}, status: 126, files: "old", denial: "user"},
 		"privileged with yes":     {script: "as-build touch a; true || sudo true", talk: []exchange{{"Run? ", "yes\r"}}, files: "a old"},
-		"more than was approved":  {script: `touch a; eval "$(echo rm old)"; touch b`, talk: []exchange{whole("y"), {"rm old", ""}, single("n")}, status: 126, files: "a old", denial: "user"},
+		"more than was approved":  {script: `touch a; eval "$(echo dlo mr | rev)"; touch b`, talk: []exchange{whole("y"), {"rm old", ""}, single("n")}, status: 126, files: "a old", denial: "user"},
 		"confirm asks once":       {config: `default = "confirm"`, script: "cat old; ls", talk: []exchange{whole("y")}, files: "old"},
 		"step asks for each":      {config: `default = "step"`, script: "cat old; echo a; ls", talk: []exchange{single("y"), single("y"), single("y")}, files: "old"},
 		"allowed in advance":      {config: `allow = ["write"]`, script: "touch a", files: "a old"},
@@ -103,10 +103,10 @@ func TestCommandsCannotDrawOverAQuestion(t *testing.T) {
 			m := newMachine(t, "UA_ALLOW=write")
 			m.write("old", "")
 			m.write("../script", `as-build sh -c 'while :; do printf "\033[2Jnoise"; touch busy; sleep 0.01; done' &
-				until [ -e busy ]; do sleep 0.01; done; eval "$(echo rm old)"; sleep 0.3; kill $!`)
+				until [ -e busy ]; do sleep 0.01; done; eval "$(echo dlo mr | rev)"; sleep 0.3; kill $!`)
 			user, cmd := m.atTerminal("sh", "-c", "ua sh ../script"+pipe)
 			user.Expect("approval needed")
-			shown := user.Expect(wholeQuestion)
+			shown := user.Expect(singleQuestion)
 			m.run(m.command("sleep", "0.3"))
 			user.Type("y")
 			if shown += user.Expect("yes"); strings.Contains(shown, "noise") {

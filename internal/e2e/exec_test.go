@@ -87,7 +87,7 @@ func TestAQuestionStopsTheCommandsClock(t *testing.T) {
 	m := newMachine(t, "UA_ALLOW=write")
 	m.configure("[llm]\ncommand_timeout_secs = 2")
 	m.write("old", "")
-	m.script("anthropic", []string{`eval "$(echo rm old)"`})
+	m.script("anthropic", []string{`eval "$(echo dlo mr | rev)"`})
 	user, cmd := m.atTerminal("ua", "exec", "--", "remove it")
 	user.Expect(singleQuestion)
 	m.run(m.command("sleep", "2.5"))

@@ -75,7 +75,7 @@ func prepare(dir string) ([]string, error) {
 		err = errors.Join(err, readErr)
 	}
 	for name, class := range wrappers {
-		policy = fmt.Appendf(policy, "\n[[command]]\nprogram = %q\nclass = %q\n", name, class)
+		policy = fmt.Appendf(policy, "\n[[command]]\nprogram = %q\nclass = %q\n", filepath.Join(binDir, name), class)
 	}
 	return []string{
 		"HOME=" + filepath.Join(dir, "home"), "PATH=" + binDir + ":" + os.Getenv("PATH"), "LC_ALL=C.UTF-8", "TERM=xterm",

@@ -47,7 +47,7 @@ func runScripts(t *testing.T, dir string, env ...string) {
 			return os.Getuid() == 0, nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"need": need, "status": status, "await": await, "serve": serve, "model": model, "told": told,
+			"need": need, "status": status, "fails": fails, "await": await, "serve": serve, "model": model, "told": told,
 		},
 	})
 }
@@ -59,14 +59,26 @@ func need(ts *testscript.TestScript, _ bool, args []string) {
 
 // status N PROGRAM ARG... runs a program that must end with this status.
 func status(ts *testscript.TestScript, _ bool, args []string) {
-	got, err := 0, ts.Exec(args[1], args[2:]...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		got, err = statusOf(exit.ProcessState), nil
-	}
-	ts.Check(err)
-	if strconv.Itoa(got) != args[0] {
+	if got := execute(ts, args[1:]); strconv.Itoa(got) != args[0] {
 		ts.Fatalf("status %d, want %s", got, args[0])
 	}
+}
+
+// fails PROGRAM ARG... runs a script that must start and then fail. A refusal
+// or a missing program would not show that the kernel held.
+func fails(ts *testscript.TestScript, _ bool, args []string) {
+	if got := execute(ts, args); got == 0 || got >= 125 {
+		ts.Fatalf("status %d, want an ordinary failure", got)
+	}
+}
+
+func execute(ts *testscript.TestScript, args []string) int {
+	err := ts.Exec(args[0], args[1:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return statusOf(exit.ProcessState)
+	}
+	ts.Check(err)
+	return 0
 }
 
 func statusOf(state *os.ProcessState) int {

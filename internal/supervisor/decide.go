@@ -22,9 +22,12 @@ import (
 // it is about to run.
 func (r *run) decide(request wire.Request) (reply wire.Order, grant []*os.File) {
 	var no *refusal
-	if request.Op == wire.MayEval {
+	switch request.Op {
+	case wire.MayEval:
 		no = r.screen(request)
-	} else {
+	case wire.MayRead:
+		r.noteReading([]string{"<", request.Path}, request.Dir)
+	default:
 		grant, reply.Withhold, no = r.permit(request)
 	}
 	if no == nil {
@@ -77,12 +80,23 @@ func (r *run) permit(request wire.Request) (grant []*os.File, withhold []string,
 	}
 	r.mu.Lock()
 	r.outcome.network = r.outcome.network || v.Class == guard.Network
-	r.outcome.private = r.outcome.private || r.w.quiet && secrets.NamesPrivateFile(request.Args, request.Dir, s.Config.Home)
 	r.mu.Unlock()
+	r.noteReading(request.Args, request.Dir)
 	if v.Class == guard.ReadOnly {
 		withhold = s.searchPaths()
 	}
 	return grant, withhold, nil
+}
+
+// noteReading keeps a script's output from the model once it names a private
+// file. Where the jail hides those, the model may as well see it fail.
+func (r *run) noteReading(args []string, dir string) {
+	s := r.w.s
+	if r.w.quiet && !s.jail().Layers().Namespaces && secrets.NamesPrivateFile(args, dir, s.Config.Home) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.outcome.private = true
+	}
 }
 
 func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict) {

@@ -68,9 +68,9 @@ func (s *Session) Shell(setup wire.Setup, script Script) (Exit, error) {
 // drive runs one script, or the lines that the user types, and returns the
 // shell's last report.
 func (w *worker) drive(kind wire.ShellKind, script string) wire.Request {
-	for message := ""; ; {
+	for message, status := "", 0; ; {
 		if kind == wire.Interactive {
-			line := w.order(wire.Order{Kind: wire.Prompt, Message: message})
+			line := w.order(wire.Order{Kind: wire.Prompt, Message: message, Status: status})
 			if line.Op != wire.Line {
 				return line
 			}
@@ -85,11 +85,11 @@ func (w *worker) drive(kind wire.ShellKind, script string) wire.Request {
 			if report.Op != wire.Done || kind != wire.Interactive {
 				return report
 			}
-			if no = o.refusal; no == nil {
+			if no, status = o.refusal, report.Status; no == nil {
 				continue
 			}
 		} else {
-			message = remark(no.message)
+			message, status = remark(no.message), no.status
 		}
 		if kind != wire.Interactive || no.quits || no.status == StatusFailed {
 			return w.order(wire.Order{Kind: wire.Quit, Status: no.status, Message: message})

@@ -73,7 +73,7 @@ func (w *worker) listen() {
 			return
 		}
 		switch request.Op {
-		case wire.MayRun, wire.MayWrite, wire.MayEval, wire.Suspended:
+		case wire.MayRun, wire.MayWrite, wire.MayRead, wire.MayEval, wire.Suspended:
 			slots <- struct{}{}
 			replies.Go(func() {
 				w.reply(request)

@@ -23,10 +23,11 @@ type Request struct {
 // Op is the kind of a Request.
 type Op uint8
 
-// The first four are answered by a Reply.
+// The first five are answered by a Reply.
 const (
 	MayRun    Op = iota + 1 // Path (empty for a builtin or a missing program), Args, Env (what the script changed), Dir
 	MayWrite                // a redirection: Path, Truncate, Dir
+	MayRead                 // a redirection, if the Setup wants to know: Path, Dir
 	MayEval                 // text that turned up while running: Text, Dir, Path (the PATH), Functions
 	Suspended               // the foreground job was stopped
 
@@ -68,7 +69,7 @@ type OrderKind uint8
 const (
 	Start     OrderKind = iota + 1 // Setup; once, first
 	Run                            // ID, Script, Stepped; answered by Done or Exited
-	Prompt                         // answered by Line or Exited
+	Prompt                         // Status (of the last line); answered by Line or Exited
 	Quit                           // Status; answered by Exited
 	Signal                         // Signal: ua itself received it
 	Interrupt                      // stop the running script and keep the shell
@@ -83,6 +84,8 @@ type Setup struct {
 	Options []string // as for the set builtin
 	Env     []string
 	Dir     string
+	// TellReads is for a jail that cannot hide secrets, whose readers must be known.
+	TellReads bool
 }
 
 // ShellKind tells how a shell gets its scripts.
