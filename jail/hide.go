@@ -70,21 +70,26 @@ func (p *planner) homes() []string {
 
 // hidePrivate hides what only its owner or group may read. Root owns those
 // files, and an owner needs no capability.
-func (p *planner) hidePrivate(root string) {
-	_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
-		if err != nil || d.Type() == fs.ModeSymlink {
-			return nil
+func (p *planner) hidePrivate(dir string) {
+	// Every call by root pays for this walk, so it spares the os package's
+	// extra system calls and the kernel's lookups of whole paths.
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	f := os.NewFile(uintptr(fd), dir)
+	defer f.Close()
+	entries, _ := f.ReadDir(-1)
+	for _, e := range entries {
+		var st unix.Stat_t
+		switch {
+		case e.Type() == fs.ModeSymlink || unix.Fstatat(fd, e.Name(), &st, unix.AT_SYMLINK_NOFOLLOW) != nil:
+		case st.Mode&0o005 == 0:
+			p.hide(dir + "/" + e.Name())
+		case e.IsDir():
+			p.hidePrivate(dir + "/" + e.Name())
 		}
-		info, err := d.Info()
-		if err != nil || info.Mode()&0o005 != 0 {
-			return nil
-		}
-		p.hide(path)
-		if d.IsDir() {
-			return filepath.SkipDir
-		}
-		return nil
-	})
+	}
 }
 
 // hide masks a host path wherever the jail would show it or a part of it.
