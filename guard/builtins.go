@@ -42,7 +42,7 @@ func (c *call) shellBuiltin() bool {
 			j.put(name+functionKey, variable{})
 		}
 	case "set":
-		if o := getopt.Parse(getopt.InOrder, c.args, "o="); o.Dashes >= 0 {
+		if o := getopt.Parse(getopt.InOrder, c.args, "o="); o.Dashes >= 0 && len(o.Operands) <= maxVariables {
 			j.params = append([]string{}, o.Operands...)
 		} else if len(o.Operands) > 0 {
 			j.params = nil
@@ -55,11 +55,15 @@ func (c *call) shellBuiltin() bool {
 			j.params = nil
 		}
 	case "eval":
-		c.evaluates(strings.Join(withoutDashes(c.args), " "))
+		text := strings.Join(withoutDashes(c.args), " ")
+		if c.evaluates(text); strings.Contains(text, unknown) {
+			j.forget()
+		}
 	case "trap":
 		if o := getopt.Parse(getopt.InOrder, c.args); len(o.Operands) > 1 && o.Operand(0) != "-" && len(o.Options) == 0 {
 			j.isolated(func() {
 				j.assign(dirKey, unknown) // it runs later
+				j.forget()
 				c.evaluates(o.Operand(0))
 			})
 		}
@@ -177,7 +181,7 @@ func (c *call) source() {
 		// A yes covers the programs in the file, which the user cannot see here.
 		c.Program = ""
 		c.is(Write, "script", "runs the commands in a file")
-		if isStdin(file) && c.stdin != unknown {
+		if isStdin(file) && nameless(c.stdin) != unknown {
 			c.evaluates(c.takeStdin())
 		}
 		c.j.forget()
@@ -191,7 +195,7 @@ func isForeignFile(file string) bool { return file == "/dev/fd/"+foreign }
 
 // takeStdin returns standard input, which is then used up.
 func (c *call) takeStdin() (text string) {
-	text, c.stdin = c.stdin, unknown
+	text, c.stdin = nameless(c.stdin), unknown
 	return text
 }
 

@@ -4,8 +4,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/unixagent/ua/internal/fspath"
 )
 
 // Reasons that many rules give.
@@ -57,7 +55,7 @@ func (c *call) builds() {
 // returns what it prints.
 func (c *call) judge() string {
 	j := c.j
-	if !j.spend(16*len(c.argv)) || !j.enter() {
+	if !j.spend(16*len(c.argv)+size(c.env)+len(c.stdin)/scanned) || !j.enter() {
 		return unknown
 	}
 	defer j.leave()
@@ -65,7 +63,9 @@ func (c *call) judge() string {
 		c.Text = shownArgs(c.argv)
 		j.spend(len(c.Text))
 	}
-	c.args, c.output = c.argv[1:], derived(c.stdin, derived(c.argv...))
+	if c.args, c.output = c.argv[1:], derived(c.stdin); slices.ContainsFunc(c.args, isForeignFile) {
+		c.output = foreign
+	}
 	c.Program = c.argv[0][strings.LastIndexByte(c.argv[0], '/')+1:]
 	slot := len(j.parts)
 	j.add(Command{})
@@ -87,6 +87,13 @@ func (c *call) judge() string {
 	c.applyPolicy()
 	j.parts[slot].Command = c.Command
 	return c.output
+}
+
+func size(list []string) (bytes int) {
+	for _, item := range list {
+		bytes += len(item) + 16
+	}
+	return bytes
 }
 
 func (c *call) runsForeign() {
@@ -141,24 +148,21 @@ func (c *call) locate() {
 	}
 	c.resolved, _, _ = j.stat(c.file)
 	c.file = clean(c.file)
-	c.local = j.isLocal(c.file) || j.isLocal(c.resolved) || !path.IsAbs(c.file) && !known(c.dir) && known(name)
+	relative := strings.Contains(name, "/") && !path.IsAbs(name) && known(name)
+	c.local = j.isLocal(c.file) || j.isLocal(c.resolved) || relative && (!known(c.dir) || j.Workspace == "")
 }
 
 // search looks on the PATH that the script has set, then on the one it was given.
 func (c *call) search(name string) string {
-	if search, ok := lookup(c.env, "PATH"); ok {
+	if search, ok := lookup(c.env, "PATH"); ok && c.j.spend(len(search)) {
 		for dir := range strings.SplitSeq(search, ":") {
-			file := fspath.Join(absolute(c.dir, dir), name)
+			file := absolute(absolute(c.dir, dir), name)
 			if _, mode, exists := c.j.stat(file); exists && !mode.IsDir() {
 				return file
 			}
 		}
 	}
-	const cost = 256
-	if c.j.LookPath == nil || !c.j.spend(cost) {
-		return ""
-	}
-	return c.j.LookPath(name)
+	return c.j.lookPath(name)
 }
 
 // inToolDirectory reports whether a package manager put the program where it is.
@@ -216,9 +220,14 @@ func (c *call) evaluates(src string) {
 
 // runsShell judges text that a new shell runs, with $0 and the parameters.
 func (c *call) runsShell(src string, args ...string) {
-	j, zero := c.j, c.j.zero
+	j := c.j
+	if j.err != nil {
+		return
+	}
+	zero, inherited := j.zero, j.Functions
+	j.Functions = nil
 	j.isolated(func() {
-		j.spend(16 * (len(j.variables) + len(c.env)))
+		j.spend(16*len(j.variables) + size(c.env))
 		for name, v := range j.variables {
 			if v.set {
 				j.put(name, variable{})
@@ -238,7 +247,7 @@ func (c *call) runsShell(src string, args ...string) {
 		}
 		c.evaluates(src)
 	})
-	j.zero = zero
+	j.zero, j.Functions = zero, inherited
 }
 
 // runsOption judges the command that an option or a variable names.

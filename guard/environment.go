@@ -67,6 +67,7 @@ func (c *call) dangerous(name, value string) {
 		d := &dangers[i]
 		switch {
 		case !in(d.variables, name) || d.programs != "" && !in(d.programs, c.name):
+		case strings.HasSuffix(name, "EDITOR") && c.Class == ReadOnly:
 		case d.command && !c.isHarmless(value):
 			env := c.env
 			c.env = nil // or the command would be raised for the same variable

@@ -25,27 +25,28 @@ func (c *call) remove() {
 		return
 	}
 	c.is(Destructive, "remove", "removes files")
+	recursive := o.Has("r") || c.name == "rimraf"
 	for _, file := range o.Operands {
-		if o.Has("r") || c.name == "rimraf" {
+		if recursive {
 			c.sweeps(file, "removes", false)
 		}
-		c.names(target{path: clean(absolute(c.dir, file))})
+		c.affects(file)
 	}
 }
 
 func (c *call) changeMode() {
 	c.is(Destructive, "permissions", "changes permissions or owners")
 	o := getopt.Parse(getopt.GNU, c.args, "R|recursive reference= from=")
-	files := o.After(1)
+	files, recursive := o.After(1), o.Has("R")
 	// In "chmod -w FILE" the mode looks like an option.
 	if o.Has("reference") || in("chmod chattr", c.name) && o.Has("r", "w", "x", "X", "s", "t", "i", "a") {
 		files = o.Operands
 	}
 	for _, file := range files {
-		if o.Has("R") {
+		if recursive {
 			c.sweeps(file, "changes the permissions of", true)
 		}
-		c.names(target{path: clean(absolute(c.dir, file))})
+		c.affects(file)
 	}
 }
 
@@ -95,16 +96,20 @@ func (c *call) copy() {
 	if !intoDir || t.place == device {
 		c.writes(destination)
 	}
+	// A hard link lets the file be written under its other name.
+	hard := o.Has("l") || in("ln link", c.name) && !o.Has("s")
 	for _, source := range sources {
+		if !c.j.spend(len(destination)) {
+			return
+		}
 		if intoDir && path.Base(source) == "." {
 			c.writesUnder(destination)
 		} else if intoDir {
 			c.writes(destination + "/" + path.Base(source))
 		}
-		// A hard link lets the file be written under its other name.
 		if c.name == "mv" {
 			c.writes(source)
-		} else if hard := o.Has("l") || in("ln link", c.name) && !o.Has("s"); hard && c.target(source).place != scratch {
+		} else if hard && c.target(source).place != scratch {
 			c.is(Write, "file", "makes a hard link")
 		}
 	}

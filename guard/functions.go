@@ -18,11 +18,12 @@ type functions struct {
 }
 
 type function struct {
-	body   *syntax.Stmt
-	src    string
-	nested bool
-	offset uint
-	judged bool
+	body    *syntax.Stmt
+	src     string
+	nested  bool
+	offset  uint
+	judged  bool
+	general bool // it was judged for any arguments
 
 	// While its body is being walked:
 	active          bool
@@ -73,12 +74,13 @@ func (j *judge) walkBody(f *function, params []string) string {
 func (c *call) function() bool {
 	j, name := c.j, c.argv[0]
 	f := j.byName[name]
-	if f == nil && (j.nested || !slices.Contains(j.Functions, name)) {
+	if f == nil && !slices.Contains(j.Functions, name) {
 		return false
 	}
 	c.is(ReadOnly, "function", "a shell function")
 	switch {
 	case f == nil:
+		j.forget()
 		return true
 	case f.active:
 		f.recursions++
@@ -89,6 +91,9 @@ func (c *call) function() bool {
 		}
 	case !f.judged || j.statements <= maxRepeats:
 		c.output = j.walkBody(f, append([]string{}, c.args...))
+	case !f.general:
+		f.general = true
+		c.output = j.walkBody(f, nil)
 	}
 	return j.variables[name+functionKey].value == "defined" || !isKnown(name)
 }

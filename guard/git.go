@@ -211,7 +211,7 @@ func (c *call) gitChange(verb string, args []string) {
 		discards = in(gitDestroys, verb)
 	}
 	for _, name := range paths {
-		c.names(target{path: clean(absolute(c.dir, name))})
+		c.affects(name)
 	}
 	if discards {
 		c.is(Destructive, "git-discard", "discards changes or history")

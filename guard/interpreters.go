@@ -115,7 +115,7 @@ func (c *call) pythonModule(module string, args []string) {
 	case "base64":
 		c.args = args
 		c.decode()
-	case "py_compile", "compileall", "venv", "ensurepip", "build", "doctest":
+	case "py_compile", "compileall", "sphinx.cmd.build", "venv", "ensurepip", "build", "doctest":
 		c.builds()
 	case "django":
 		if !c.projectRunner(absolute(c.dir, "manage.py"), args) {
@@ -174,8 +174,6 @@ func (c *call) interpreter() {
 	case o.From(test):
 		c.builds()
 		c.takesFrom(append(o.Values("r", "import", "loader"), o.Operands...)...)
-	case o.Has("S", "V", "v", "i", "m") && len(o.Operands) == 0 && c.name == "php":
-		c.is(Write, "script", "runs the interpreter")
 	default:
 		c.runsOperand(o)
 	}

@@ -14,7 +14,11 @@ const (
 	maxDepth  = 200
 	// maxWork bounds the bytes that are parsed and expanded, which variables,
 	// eval and functions can multiply.
-	maxWork = 32 << 20
+	maxWork = 48 << 20
+	// scanned is how many bytes are searched for a mark in one unit of work.
+	scanned = 8
+	// lookCost is the work of one look at the disk.
+	lookCost = 64
 	// maxRepeats bounds the statements after which a loop or function body is
 	// no longer judged anew for each value that it is given.
 	maxRepeats = 2000
@@ -70,12 +74,14 @@ type judge struct {
 	Facts
 	scope
 	functions
-	parts []part
+	parts []*part
+	looks map[string]target // what Stat said of a path, and LookPath of a name
 
-	src    string // the text being walked
-	nested bool   // src is an argument of a command, not the script itself
-	offset uint   // in the script, of the part being judged
-	stdin  string // what the statement being walked would read
+	src     string // the text being walked
+	nested  bool   // src is an argument of a command, not the script itself
+	offset  uint   // in the script, of the part being judged
+	testing bool   // the words being expanded are those of a test
+	stdin   string // what the statement being walked would read
 
 	depth, work, statements int
 	err                     error // a limit that was passed
@@ -85,10 +91,11 @@ type judge struct {
 type part struct {
 	Command
 	offset uint
+	number int // in the order of judging
 }
 
 func newJudge(f Facts) *judge {
-	j := &judge{Facts: f, stdin: unknown}
+	j := &judge{Facts: f, stdin: unknown, looks: map[string]target{}}
 	j.startDir = cmp.Or(f.Dir, f.Workspace, unknown)
 	return j
 }
@@ -96,7 +103,8 @@ func newJudge(f Facts) *judge {
 // enter counts a level of nesting, and reports whether judging goes on. If so,
 // leave must follow.
 func (j *judge) enter() bool {
-	if j.err == nil && j.depth > maxDepth {
+	const innermost = 2 // a statement and its command
+	if j.err == nil && j.depth >= maxDepth+innermost {
 		j.err = fmt.Errorf("the script is nested more than %d deep", maxDepth)
 	}
 	if j.err != nil {
@@ -118,11 +126,11 @@ func (j *judge) spend(bytes int) bool {
 
 func (j *judge) add(c Command) {
 	c.Action = cmp.Or(c.Action, c.Class.action())
-	j.parts = append(j.parts, part{c, j.offset})
+	j.parts = append(j.parts, &part{c, j.offset, len(j.parts)})
 }
 
 func (j *judge) verdict() Verdict {
-	slices.SortStableFunc(j.parts, func(a, b part) int { return cmp.Compare(a.offset, b.offset) })
+	slices.SortFunc(j.parts, func(a, b *part) int { return cmp.Or(cmp.Compare(a.offset, b.offset), a.number-b.number) })
 	v := Verdict{Action: Run, Reason: "runs nothing", Commands: make([]Command, 0, len(j.parts))}
 	var decider Command
 	first := 0 // of the commands at this offset
@@ -146,7 +154,7 @@ func (j *judge) verdict() Verdict {
 	return v
 }
 
-func (p part) repeats(c Command) bool {
+func (p *part) repeats(c Command) bool {
 	return p.Class == c.Class && p.Action == c.Action && p.Program == c.Program && p.Rule == c.Rule && p.Text == c.Text
 }
 

@@ -23,6 +23,31 @@ const (
 	ownProcess = "%" + unknown
 )
 
+// contents stands for the text of a file, and keeps its name for a warning.
+func contents(file string) string {
+	if !known(file) || strings.ContainsAny(file, "'\n") {
+		return derived(file)
+	}
+	return unknown + "'" + file + "'" + unknown
+}
+
+// fileOf returns the file whose contents text is, or "".
+func fileOf(text string) string {
+	file, ok := strings.CutPrefix(text, unknown+"'")
+	if file, end := strings.CutSuffix(file, "'"+unknown); ok && end && known(file) {
+		return file
+	}
+	return ""
+}
+
+// nameless drops the name from the contents of a file.
+func nameless(text string) string {
+	if fileOf(text) != "" {
+		return unknown
+	}
+	return text
+}
+
 // known reports whether text holds no mark.
 func known(text string) bool {
 	return !strings.Contains(text, markLead) || !strings.ContainsAny(text, marks)

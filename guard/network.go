@@ -36,7 +36,7 @@ func (c *call) uploads(file string) {
 		return
 	}
 	if isStdin(file) {
-		file = "its standard input"
+		file = cmp.Or(fileOf(c.stdin), "its standard input")
 	}
 	c.Rule, c.Reason = "upload", "sends "+shown(file)+" over the network"
 }
@@ -92,6 +92,13 @@ func (c *call) requests(urls []string) {
 	}
 }
 
+// sendsInput warns of a file on the standard input of a program that passes it on.
+func (c *call) sendsInput() {
+	if file := fileOf(c.stdin); file != "" && file != "/dev/null" {
+		c.uploads(file)
+	}
+}
+
 // saves notes the file that a download is written to.
 func (c *call) saves(file string) {
 	if file != "-" {
@@ -119,15 +126,18 @@ func (c *call) curl() {
 	if o.Has("x") {
 		c.reaches(hostOf(o.Value("x")))
 	}
-	dir := cmp.Or(o.Value("output-dir"), ".")
+	dir := absolute(c.dir, o.Value("output-dir"))
+	if o.Has("O") {
+		for _, url := range urls {
+			c.writes(absolute(dir, path.Base(url)))
+		}
+	}
 	for _, option := range o.Options {
 		switch {
 		case option.Name == "o" && option.Value != "-":
-			c.writes(absolute(absolute(c.dir, dir), option.Value))
+			c.writes(absolute(dir, option.Value))
 		case option.List == outputs:
 			c.saves(option.Value)
-		case option.Name == "O" && len(urls) > 0:
-			c.writes(dir + "/" + path.Base(urls[0]))
 		case option.Name == "T":
 			c.uploads(option.Value)
 		case option.List == bodies:
@@ -187,6 +197,7 @@ func (c *call) remoteShell() {
 	}
 	if !in("rsync scp", c.name) {
 		c.reaches(hostOf(o.Operand(0)))
+		c.sendsInput()
 		return
 	}
 	if shell := o.Value("e"); shell != "" && shell != "ssh" {
@@ -218,7 +229,7 @@ func (c *call) networkClient() {
 		} else if c.connects(cmp.Or(o.Operand(0), unknown)); o.Has("x") {
 			c.reaches(hostOf(o.Value("x")))
 		}
-		if o.Has("o") {
+		if c.sendsInput(); o.Has("o") {
 			c.writes(o.Value("o"))
 		}
 		if o.Has("e") {

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"strings"
@@ -25,6 +26,9 @@ const (
 		/dev/port /proc/sysrq-trigger`
 )
 
+// maxPath is the longest path that the kernel takes.
+const maxPath = 4096
+
 // target is a path that a command names.
 type target struct {
 	path     string // absolute and clean, unless its directory is unknown
@@ -36,6 +40,9 @@ type target struct {
 
 // absolute joins a name to a directory, keeping "..".
 func absolute(dir, name string) string {
+	if len(name) > maxPath || len(dir) > maxPath && !path.IsAbs(name) {
+		return unknown
+	}
 	if strings.HasPrefix(name, unknown) || strings.HasPrefix(name, foreign) {
 		return name
 	}
@@ -51,13 +58,26 @@ func clean(name string) string {
 }
 
 func (j *judge) stat(name string) (resolved string, mode fs.FileMode, exists bool) {
-	const cost = 256 // a look at the disk, in the units of spend
-	if j.Stat != nil && known(name) && path.IsAbs(name) && j.spend(cost) {
-		if resolved, mode, exists = j.Stat(name); resolved != "" {
-			return path.Clean(resolved), mode, exists
-		}
+	if !j.spend(len(name)) || j.Stat == nil || !known(name) || !path.IsAbs(name) {
+		return clean(name), 0, false
 	}
-	return clean(name), 0, false
+	t, ok := j.looks[name]
+	if !ok {
+		j.spend(lookCost)
+		t.resolved, t.mode, t.exists = j.Stat(name)
+		t.resolved = path.Clean(cmp.Or(t.resolved, name))
+		j.looks[name] = t
+	}
+	return t.resolved, t.mode, t.exists
+}
+
+func (j *judge) lookPath(name string) string {
+	t, ok := j.looks[name]
+	if !ok && j.LookPath != nil && j.spend(lookCost) {
+		t.path = j.LookPath(name)
+		j.looks[name] = t
+	}
+	return t.path
 }
 
 func (c *call) target(name string) target {
@@ -102,8 +122,7 @@ func (j *judge) inScratch(name string) bool {
 
 // isLocal reports whether the agent could have written the file at a path.
 func (j *judge) isLocal(name string) bool {
-	return fspath.Within(name, j.Workspace) || fspath.WithinAny(name, j.Scratch) ||
-		hasPrefixIn("/proc/ /dev/", name) || j.Workspace == "" && j.Dir != "/" && fspath.Within(name, j.Dir)
+	return fspath.Within(name, j.Workspace) || fspath.WithinAny(name, j.Scratch) || hasPrefixIn("/proc/ /dev/", name)
 }
 
 // writes notes that the command creates or changes a file.
@@ -135,14 +154,24 @@ func (c *call) writesUnder(dir string) {
 
 // names adds a path to the command's targets, if it is known.
 func (c *call) names(t target) {
-	if known(t.path) {
+	if known(t.path) && c.j.spend(len(t.path)) {
 		c.Targets = append(c.Targets, t.path)
+	}
+}
+
+// affects adds a path that the command removes or changes without opening it.
+func (c *call) affects(name string) {
+	if c.j.err == nil {
+		c.names(target{path: clean(absolute(c.dir, name))})
 	}
 }
 
 // sweeps denies a recursive change of the root or the home directory. A link
 // counts as what it leads to only if the program follows it.
 func (c *call) sweeps(name, verb string, follows bool) {
+	if len(name) > maxPath || !c.j.spend(len(name)*strings.Count(name, wildcard)) {
+		return
+	}
 	dir := strings.TrimRight(name, "/")
 	follows = follows || dir != name || path.Base(name) == "." || path.Base(name) == ".."
 	// "dir/*" takes all that is in dir.
@@ -153,10 +182,14 @@ func (c *call) sweeps(name, verb string, follows bool) {
 	if name == "" {
 		return
 	}
-	t := c.target(name)
-	if !follows {
-		parent, _, _ := c.j.stat(path.Dir(absolute(c.dir, name)))
-		t.resolved = path.Join(parent, path.Base(name))
+	full := absolute(c.dir, name)
+	t := target{path: clean(full)}
+	if follows {
+		t.resolved, _, _ = c.j.stat(full)
+	} else {
+		parent, base := path.Split(full)
+		parent, _, _ = c.j.stat(parent)
+		t.resolved = path.Join(parent, base)
 	}
 	home, _, _ := c.j.stat(c.j.Home)
 	holdsHome := func(dir string) bool {

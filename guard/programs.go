@@ -12,7 +12,7 @@ const readers = `ls dir vdir cat tac nl head tail wc cut paste join comm tr rev 
 	lscpu lsblk lsmem lsusb lspci lsmod lsns lslocks lsattr getfacl getfattr getcap findmnt mountpoint netstat
 	lsb_release sw_vers last clear tput stty reset sync nm objdump readelf size addr2line c++filt otool ldd
 	zcat bzcat xzcat zstdcat lz4cat zipinfo eza exa lsd tokei cloc scc dust duf more envsubst pkg-config
-	dpkg-query apt-cache identify pdfinfo ffprobe nvidia-smi cowsay figlet uuidgen shellcheck hostid`
+	dpkg-query apt-cache identify pdfinfo ffprobe nvidia-smi cowsay figlet uuidgen shellcheck hostid getopt`
 
 // writers change files in ways that we do not follow.
 const writers = `vi vim nvim view nano emacs ed ex code open xdg-open patch sqlite3 rename mknod setfattr strip
@@ -26,7 +26,7 @@ const administrators = `docker docker-compose podman podman-compose nerdctl buil
 	mount umount swapon swapoff losetup cryptsetup modprobe insmod rmmod service launchctl machinectl
 	iptables ip6tables nft ufw firewall-cmd useradd userdel usermod groupadd groupdel groupmod adduser
 	deluser passwd chpasswd chsh visudo sudoedit crontab at setcap setenforce update-alternatives ldconfig
-	dpkg-reconfigure yum dnf zypper pacman apk snap flatpak emerge fsck e2fsck resize2fs tune2fs hdparm
+	dpkg dpkg-reconfigure rpm yum dnf zypper pacman apk snap flatpak emerge fsck e2fsck resize2fs tune2fs hdparm
 	timedatectl hostnamectl loginctl nmcli tcpdump pivot_root newgrp sg`
 
 // Programs on the deny list whatever their arguments.
@@ -170,7 +170,7 @@ func (c *call) byList() {
 		c.is(Denied, "disk", "formats or partitions a disk")
 	case in(powerSwitches, name):
 		c.stopsMachine()
-	case name == "mount" && len(c.args) == 0, name == "crontab" && len(c.args) == 1 && c.args[0] == "-l":
+	case c.onlyLists():
 		c.reads()
 	case in(administrators, name):
 		c.needsPrivilege()
@@ -188,8 +188,8 @@ func (c *call) reader() {
 	switch {
 	case c.name == "cat" && (len(c.args) == 0 || len(c.args) == 1 && isStdin(c.args[0])):
 		c.output = c.stdin
-	case in("zcat bzcat xzcat zstdcat lz4cat", c.name) && len(c.args) == 0:
-		c.output = derived(c.stdin)
+	case c.name == "cat" && len(c.args) == 1:
+		c.output = contents(c.args[0])
 	case in("wc md5sum sha1sum sha256sum sha512sum shasum cksum ls sleep true false test [", c.name):
 		c.output = unknown // nothing of the input comes through
 	}

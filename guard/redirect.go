@@ -16,7 +16,7 @@ func (j *judge) input(r *syntax.Redirect) {
 		text = j.text(r.Word) + "\n"
 	case syntax.RdrIn:
 		file := j.text(r.Word)
-		if text = derived(file); isSocketPath(file) {
+		if text = contents(file); isSocketPath(file) {
 			text = foreign
 			j.redirection(j.at(r.Pos(), r.Word.End()), file, false)
 		}

@@ -94,7 +94,7 @@ func (s *scope) isolated(walk func()) {
 func (s *scope) perhaps(walk func()) {
 	start, params := len(s.journal), s.params
 	walk()
-	if !slices.Equal(params, s.params) {
+	if len(params) != len(s.params) || len(params) > 0 && &params[0] != &s.params[0] {
 		s.params = nil
 	}
 	changes := slices.Clone(s.journal[start:])

@@ -14,7 +14,8 @@ import (
 // script judges shell text. Statements before a syntax error are judged too,
 // because bash would run them.
 func (j *judge) script(src string) (output string, err error) {
-	if !j.spend(8 * len(src)) {
+	const parser = 1024
+	if !j.spend(parser + 8*len(src)) {
 		return unknown, nil
 	}
 	var stmts []*syntax.Stmt
@@ -51,10 +52,13 @@ func (j *judge) stmts(stmts []*syntax.Stmt) (output string) {
 // concat joins outputs, and gives up on long ones.
 func concat(a, b string) string {
 	const longest = 1 << 10
-	if a != "" && b != "" && len(a)+len(b) > longest {
+	switch {
+	case a == "" || b == "":
+		return a + b
+	case len(a)+len(b) > longest:
 		return derived(a, b)
 	}
-	return a + b
+	return nameless(a) + nameless(b)
 }
 
 func (j *judge) subshell(stmts []*syntax.Stmt) (output string) {
@@ -148,7 +152,11 @@ func (j *judge) command(cmd syntax.Command) (output string) {
 		j.forks++
 		j.subshell([]*syntax.Stmt{cmd.Stmt})
 		j.forks--
-	default: // [[ ]], (( )) and let
+	case *syntax.TestClause:
+		j.testing = true
+		j.within(cmd)
+		j.testing = false
+	default: // (( )) and let
 		j.within(cmd)
 	}
 	return output
@@ -225,7 +233,9 @@ func (j *judge) loop(f *syntax.ForClause) (output string) {
 }
 
 func (j *judge) simple(expr *syntax.CallExpr) string {
+	j.testing = len(expr.Args) > 0 && in("[ test", expr.Args[0].Lit())
 	argv := j.fields(expr.Args)
+	j.testing = false
 	if len(argv) == 0 {
 		for _, a := range expr.Assigns {
 			j.assignment(a)
@@ -239,7 +249,6 @@ func (j *judge) simple(expr *syntax.CallExpr) string {
 			c.env = append(c.env, a.Name.Value+"="+value)
 		}
 	}
-	j.spend(16 * len(c.env))
 	c.Text = j.at(expr.Pos(), expr.End())
 	return c.judge()
 }

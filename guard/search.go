@@ -33,15 +33,15 @@ func (c *call) find() {
 	for args = args[n:]; len(args) > 0 && c.j.err == nil; args = args[min(1, len(args)):] {
 		switch primary := args[0]; {
 		case in(findTests, primary) || in(findValued, primary):
-			selective, args = selective || in(findTests, primary), args[1:]
+			selective, args = selective || in(findTests, primary) || primary == "-type" && !slices.Contains(args[:min(2, len(args))], "f"), args[1:]
 		case in("-empty -nouser -nogroup -false", primary):
 			selective = true
 		case primary == "-delete":
 			c.is(Destructive, "remove", "removes the files that it finds")
 			for _, root := range roots {
-				if c.j.spend(32); !selective {
+				if c.j.spend(64) && !selective {
 					c.sweeps(root, "removes", false)
-					c.names(target{path: clean(absolute(c.dir, root))})
+					c.affects(root)
 				}
 			}
 		case in("-fprint -fprint0 -fprintf -fls", primary) && len(args) > 1:
@@ -65,6 +65,9 @@ func (c *call) runsOnFound(argv, roots []string, selective, inTheirDir bool) {
 		return
 	}
 	for _, root := range roots {
+		if !c.j.spend(lookCost + size(argv)) {
+			return
+		}
 		if selective || strings.Contains(argv[0], "{}") {
 			root += "/" + unknown
 		}

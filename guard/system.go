@@ -7,13 +7,27 @@ import (
 	"github.com/unixagent/ua/guard/internal/getopt"
 )
 
+// onlyLists reports whether an administrator's tool is only asked what there is.
+func (c *call) onlyLists() bool {
+	o := getopt.Parse(getopt.GNU, c.args)
+	switch c.name {
+	case "mount":
+		return len(c.args) == 0
+	case "crontab":
+		return len(c.args) == 1 && o.Has("l")
+	case "dpkg":
+		return len(o.Options) == 1 && o.Has("l", "list", "L", "listfiles", "s", "status", "S", "search")
+	}
+	return false
+}
+
 func (c *call) serviceManager() {
 	o := getopt.Parse(getopt.GNU, c.args, "H|host= M|machine= t|type= p|property= s|signal= n|lines= o|output= message= when= job-mode=")
 	verb := o.Operand(0)
 	if in("start isolate restart", verb) && strings.HasSuffix(o.Operand(1), ".target") {
 		verb = strings.TrimSuffix(o.Operand(1), ".target")
 	}
-	if c.name != "systemctl" && !c.local && in("0 6", verb) || c.name == "systemctl" && (in(powerSwitches, verb) || verb == "soft-reboot") {
+	if c.name != "systemctl" && in("0 6", verb) || c.name == "systemctl" && (in(powerSwitches, verb) || verb == "soft-reboot") {
 		c.stopsMachine()
 	}
 	c.needsPrivilege()

@@ -70,10 +70,14 @@ func (c *call) useTool(t *tool) {
 		class = BuildTest
 	}
 	c.toolClass(class)
-	if class == Network {
+	// Others print what they compute, as `aws configure export-credentials` does.
+	if class == Network && (in("gh glab gsutil rclone s3cmd", c.name) || o.Operand(0) == "s3") {
 		c.output = foreign
 	}
 	c.toolOptions(o)
+	if t.tasks != "" && o.Dashes >= 0 && getopt.Parse(getopt.Exact, o.After(o.Dashes), passedEdits).From(0) {
+		c.is(Write, "edits", "an option makes it change files")
+	}
 	if class == BuildTest && !in(takeNoCode, c.name) {
 		c.takesFrom(o.Operands...)
 		if c.target(".").place == scratch {
@@ -168,6 +172,9 @@ func (c *call) subcommand(t *tool, o getopt.Parsed) Class {
 	}
 	class := BuildTest
 	for _, task := range o.Operands {
+		if in(t.builds, task) {
+			continue
+		}
 		if name, value, ok := strings.Cut(task, "="); !ok {
 			class = max(class, taskClass(task, BuildTest))
 		} else if in("SHELL .SHELLFLAGS MAKE", name) || strings.HasSuffix(name, "!") || strings.Contains(value, "$(shell") {
@@ -190,11 +197,12 @@ const (
 // taskClass judges a task by the words of its name, such as "lint:fix".
 func taskClass(task string, otherwise Class) Class {
 	words := strings.FieldsFunc(strings.ToLower(task), func(r rune) bool { return strings.ContainsRune(":-_ ", r) })
-	builds := anyIn(buildingTasks, words)
-	switch checks := anyIn(checkingTasks, words); {
+	switch {
 	case slices.Contains(words, "fix"):
 		return Write
-	case checks:
+	case len(words) > 0 && in(publishingTasks, words[0]) && !anyIn("dry check build", words):
+		return Network
+	case anyIn(checkingTasks, words):
 		return BuildTest
 	case anyIn(publishingTasks, words) && !slices.Contains(words, "build"):
 		return Network
@@ -202,7 +210,7 @@ func taskClass(task string, otherwise Class) Class {
 		return Destructive
 	case anyIn(editingTasks, words):
 		return Write
-	case builds:
+	case anyIn(buildingTasks, words):
 		return BuildTest
 	}
 	return otherwise

@@ -66,6 +66,7 @@ var buildTools = [...]tool{
 	{names: "mix", class: Write, style: getopt.Exact, builds: "compile test credo dialyzer deps.get deps.compile", reaches: "hex.publish", checks: "check-formatted"},
 	{names: "xcodebuild msbuild", class: BuildTest, style: getopt.OneDash},
 	{names: "java", class: Write},
+	{names: "django-admin", class: Write, builds: "test check", reads: "version"},
 	{names: "tsc tsgo vue-tsc svelte-check", class: BuildTest, style: getopt.OneDash, valued: "outDir=", edits: "init", loads: "p|project="},
 	{names: "vite webpack rollup esbuild parcel tsup swc babel", class: BuildTest, style: getopt.Exact, valued: "o|outDir|outdir|outfile=", loads: "c|config="},
 	{names: "next nuxt astro ng react-scripts hugo jekyll mkdocs mdbook", class: Write, style: getopt.Exact,
@@ -90,14 +91,14 @@ var packageManagers = [...]tool{
 			rebuild pack update up dedupe prune fund query`,
 		writes: "audit/fix", destroys: "cache/clean",
 		reaches: "publish unpublish deprecate login adduser logout whoami owner access dist-tag token team org search ping star",
-		valued:  "w|workspace= registry= cache= loglevel= tag=", edits: nodeEdits, programs: "c|call= script-shell=", loads: "C|prefix= userconfig= package="},
+		valued:  "w|workspace= registry= cache= loglevel= tag=", edits: passedEdits, programs: "c|call= script-shell=", loads: "C|prefix= userconfig= package="},
 	{names: "pnpm yarn", class: Write, style: getopt.Exact, tasks: "* run run-script", execs: "exec dlx",
 		reads:  "root bin help config/get config/list",
 		builds: "install i add t ls list why outdated audit view info rebuild pack update up upgrade dedupe prune fetch workspaces/list",
 		writes: "remove rm uninstall version", destroys: "cache/clean store/prune", reaches: "publish unpublish login logout whoami npm owner tag",
-		valued: "F|filter= registry= reporter=", edits: nodeEdits + " c|shell-mode", loads: "C|dir|cwd= package="},
+		valued: "F|filter= registry= reporter=", edits: passedEdits + " c|shell-mode", loads: "C|dir|cwd= package="},
 	{names: "bun", class: Write, style: getopt.Exact, tasks: "run", execs: "x", builds: "install i add test build update outdated pm/ls",
-		reaches: "publish", valued: "F|filter= outdir= outfile=", edits: nodeEdits, loads: "cwd= preload="},
+		reaches: "publish", valued: "F|filter= outdir= outfile=", edits: passedEdits, loads: "cwd= preload="},
 	{names: "deno", class: Write, style: getopt.Exact, tasks: "task", builds: "test check lint bench cache install info doc", reaches: "publish", checks: "check", edits: "fix"},
 	{names: "pip", class: Write, reads: "list show freeze check help debug inspect config/list cache/dir cache/info",
 		builds: "install download wheel index", destroys: "uninstall cache/purge cache/remove",
@@ -120,11 +121,10 @@ var packageManagers = [...]tool{
 	{names: "pyenv rbenv nodenv fnm nvm", class: Write, reads: "version versions which root prefix ls list current"},
 	{names: "brew", class: Network, reads: "list ls config", destroys: "uninstall remove rm cleanup"},
 	{names: "apt apt-get aptitude", class: Privileged, reads: "list show search policy", valued: "t=", edits: "o|option= c|config-file="},
-	{names: "dpkg rpm", class: Privileged},
 }
 
-// nodeEdits are options that a package's script passes on to its tool.
-const nodeEdits = "fix write u|updateSnapshot"
+// passedEdits are options that a project's task passes on to its tool.
+const passedEdits = "fix write u|updateSnapshot"
 
 // checkers lint, and format only when told to or by default.
 var checkers = [...]tool{

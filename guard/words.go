@@ -131,7 +131,7 @@ func (e *expansion) parts(parts []syntax.WordPart, quoted bool) {
 		case *syntax.ParamExp:
 			e.parameter(part, quoted)
 		case *syntax.CmdSubst:
-			e.result(strings.TrimRight(j.subshell(part.Stmts), "\n"), quoted)
+			e.result(strings.TrimRight(nameless(j.subshell(part.Stmts)), "\n"), quoted)
 		case *syntax.ProcSubst:
 			e.write("/dev/fd/" + j.processSubstitution(part))
 		case *syntax.ArithmExp:
@@ -208,7 +208,12 @@ func (e *expansion) parameter(p *syntax.ParamExp, quoted bool) {
 	}
 	defer j.leave()
 	name := p.Param.Value
+	// A script that tests an empty variable guards what it does with it.
+	if v := j.variables[name]; j.testing && v.set && v.value == "" {
+		j.assign(name, unknown)
+	}
 	value, plain := j.value(name), !p.Excl && !p.Length && p.Slice == nil && p.Repl == nil
+	j.spend(len(value) / scanned)
 	if p.Index != nil {
 		j.within(p.Index)
 		index, _ := p.Index.(*syntax.Word)
@@ -247,6 +252,9 @@ func (e *expansion) parameter(p *syntax.ParamExp, quoted bool) {
 // operated applies the operator of ${name:-word} and its like.
 func (j *judge) operated(name, value string, x *syntax.Expansion) string {
 	word := j.text(x.Word)
+	if value == "" && (x.Op == syntax.AssignUnset || x.Op == syntax.AssignUnsetOrNull) {
+		j.assign(name, word)
+	}
 	switch x.Op {
 	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
 		return cmp.Or(value, unknown)
@@ -289,7 +297,7 @@ func (j *judge) value(name string) string {
 	case "0":
 		return cmp.Or(j.zero, unknown)
 	case "@", "*":
-		if j.params != nil {
+		if j.params != nil && j.spend(len(j.params)) {
 			return strings.Join(j.params, " ")
 		}
 	}

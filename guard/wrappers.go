@@ -127,8 +127,13 @@ func packageProgram(spec string) string {
 	if i := strings.IndexAny(spec[min(1, len(spec)):], "@="); i >= 0 {
 		spec = spec[:i+1]
 	}
-	if in("@biomejs/biome @playwright/test @angular/cli", spec) {
-		return map[string]string{"@biomejs/biome": "biome", "@playwright/test": "playwright", "@angular/cli": "ng"}[spec]
+	switch spec {
+	case "@biomejs/biome":
+		return "biome"
+	case "@playwright/test":
+		return "playwright"
+	case "@angular/cli":
+		return "ng"
 	}
 	return spec
 }
@@ -180,26 +185,25 @@ func (c *call) xargs() {
 	c.wraps(ReadOnly)
 	o := getopt.Parse(getopt.InOrder, c.args, `a|arg-file= d|delimiter= E= e|eof? I= J= i|replace? L= l|max-lines?
 		n|max-args= P|max-procs= s|max-chars= process-slot-var=`)
-	input, argv := c.takeStdin(), slices.Clone(o.Operands)
+	input, argv := c.takeStdin(), o.Operands
 	if o.Has("a") {
 		input = derived(o.Value("a"))
 	}
 	if len(argv) == 0 {
 		argv = []string{"echo"}
 	}
-	items := strings.Fields(input)
-	if len(items) == 0 || strings.ContainsAny(input, `"'\`) || o.Has("0", "d", "null") {
-		items = []string{derived(input)}
+	run := func(items ...string) {
+		if o.Has("I", "J", "i") {
+			c.runs(c.substitute(argv, cmp.Or(o.Value("I"), o.Value("J"), o.Value("i"), "{}"), strings.Join(items, " ")))
+		} else {
+			c.runs(slices.Concat(argv, items))
+		}
 	}
-	if !o.Has("I", "J", "i") {
-		c.runs(append(argv, items...))
-		return
+	// The second judgement cannot see the input, so the first must cover any.
+	if items := strings.Fields(input); len(items) > 0 && known(input) {
+		run(items...)
 	}
-	item := derived(input)
-	if len(items) == 1 && known(input) {
-		item = items[0]
-	}
-	c.runs(c.substitute(argv, cmp.Or(o.Value("I"), o.Value("J"), o.Value("i"), "{}"), item))
+	run(derived(input))
 }
 
 // substitute puts item in the place of every placeholder in argv.
@@ -223,11 +227,13 @@ func (c *call) parallel() {
 		c.shellInput()
 		return
 	}
+	command := strings.Join(argv, " ")
+	if !strings.Contains(command, "{}") {
+		command += " {}"
+	}
 	for _, item := range items {
-		if command := strings.Join(argv, " "); strings.Contains(command, "{}") {
+		if c.j.err == nil {
 			c.runsShell(c.substitute([]string{command}, "{}", item)[0])
-		} else {
-			c.runsShell(command + " " + item)
 		}
 	}
 }

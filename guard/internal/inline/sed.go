@@ -69,7 +69,8 @@ func afterPattern(text string, delimiter byte, regexp bool) string {
 			if strings.HasPrefix(text[first:], "^") {
 				first++
 			}
-			end := strings.IndexByte(text[min(first+1, len(text)):], ']')
+			const longest = 512
+			end := strings.IndexByte(text[min(first+1, len(text)):min(first+longest, len(text))], ']')
 			if regexp = end >= 0; regexp {
 				i = first + 1 + end
 			}

@@ -1,0 +1,75 @@
+package guard
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"testing"
+)
+
+// testFacts describes a machine that exists only here. Nothing in this
+// package's tests is ever run.
+func testFacts() Facts {
+	links := map[string]string{
+		"/work/rootlink": "/", "/work/disklink": "/dev/sda", "/work/lslink": "/usr/bin/rm", "/tmp/worklink": "/work",
+		"/work/.venv/bin/python": "/usr/bin/python3.12", "/usr/bin/linkedin": "/work/ls",
+		"/usr/bin/sh": "/usr/bin/dash", "/usr/bin/cargo": "/usr/bin/rustup", "/usr/bin/head": "/usr/bin/busybox",
+	}
+	files := map[string]fs.FileMode{
+		"/": fs.ModeDir, "/work": fs.ModeDir, "/work/src": fs.ModeDir, "/tmp": fs.ModeDir, "/dev/odd": fs.ModeDevice,
+		"/work/main.go": 0, "/work/notes.txt": 0, "/tmp/old": 0, "/work/bin/cat": 0, "/work/.venv/bin/pytest": 0,
+	}
+	return Facts{
+		Workspace: "/work", Dir: "/work", Home: "/home/me", Scratch: []string{"/tmp", "/dev/shm"}, Functions: []string{"earlier"},
+		LookPath: func(name string) string {
+			if name == "frobnicate" || name == "earlier" {
+				return ""
+			}
+			return "/usr/bin/" + name
+		},
+		Stat: func(name string) (string, fs.FileMode, bool) {
+			resolved := "/"
+			for element := range strings.SplitSeq(name[:min(len(name), 4096)], "/") {
+				if resolved = path.Join(resolved, element); links[resolved] != "" {
+					resolved = links[resolved]
+				}
+			}
+			mode, exists := files[resolved]
+			return resolved, mode, exists
+		},
+	}
+}
+
+type example struct {
+	script string
+	class  Class
+}
+
+// examples reads the tables in testdata.
+func examples(t testing.TB, names ...string) (all []example) {
+	t.Helper()
+	for _, name := range names {
+		text, err := os.ReadFile("testdata/" + name + ".txt")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var class Class
+		for line := range strings.SplitSeq(string(text), "\n") {
+			heading := strings.HasPrefix(line, "[") && class.UnmarshalText([]byte(strings.Trim(line, "[]"))) == nil
+			if !heading && line != "" && line[0] != '#' {
+				all = append(all, example{strings.ReplaceAll(line, "⏎", "\n"), class})
+			}
+		}
+	}
+	return all
+}
+
+func mustJudge(t testing.TB, script string, f Facts) Verdict {
+	t.Helper()
+	v, err := JudgeScript(script, f)
+	if err != nil {
+		t.Fatalf("%q: %v", script, err)
+	}
+	return v
+}
