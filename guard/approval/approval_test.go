@@ -1,0 +1,63 @@
+package approval
+
+import (
+	"testing"
+
+	"github.com/unixagent/ua/guard"
+)
+
+func part(program string, class guard.Class, protected ...string) Part {
+	action := guard.Ask
+	if class <= guard.BuildTest {
+		action = guard.Run
+	}
+	return Part{guard.Command{Program: program, Class: class, Action: action}, protected}
+}
+
+func byRule(p Part, action guard.Action, rule string) Part {
+	p.Action, p.ByPolicy, p.Rule = action, true, rule
+	return p
+}
+
+func TestWhatNeedsAnAnswer(t *testing.T) {
+	ls, cp, rm := part("ls", guard.ReadOnly), part("cp", guard.Write), part("rm", guard.Destructive)
+	everything := []guard.Class{guard.Write, guard.Destructive, guard.Network, guard.Denied}
+	for name, c := range map[string]struct {
+		ledger   Ledger
+		approved []Part
+		next     Part
+		asks     bool
+	}{
+		"reading":                           {next: ls},
+		"writing":                           {next: cp, asks: true},
+		"an allowed class":                  {ledger: Ledger{Allow: []guard.Class{guard.Write}}, next: cp},
+		"below an allowed class":            {ledger: Ledger{Allow: []guard.Class{guard.Network}}, next: rm, asks: true},
+		"what was approved":                 {approved: []Part{rm}, next: rm},
+		"another program":                   {approved: []Part{rm}, next: part("git", guard.Destructive), asks: true},
+		"more than was approved":            {approved: []Part{cp}, next: part("cp", guard.Destructive), asks: true},
+		"less than was approved":            {approved: []Part{part("cp", guard.Destructive)}, next: cp},
+		"loss after a yes to the network":   {approved: []Part{part("git", guard.Network)}, next: part("git", guard.Destructive), asks: true},
+		"a name known only now":             {approved: []Part{part("", guard.Write)}, next: cp},
+		"a protected file":                  {ledger: Ledger{Allow: everything}, approved: []Part{cp}, next: part("cp", guard.Write, "a"), asks: true},
+		"the protected file that was named": {approved: []Part{part("cp", guard.Write, "a")}, next: part("cp", guard.Write, "a")},
+		"a rule that asks":                  {ledger: Ledger{Allow: everything}, approved: []Part{cp}, next: byRule(cp, guard.Ask, "1"), asks: true},
+		"a rule that runs":                  {next: byRule(rm, guard.Run, "1")},
+		"a rule that blocks":                {ledger: Ledger{Allow: everything}, approved: []Part{byRule(cp, guard.Block, "1")}, next: byRule(cp, guard.Block, "1"), asks: true},
+		"reading, step by step":             {ledger: Ledger{Mode: Step}, next: ls, asks: true},
+		"the same step again":               {ledger: Ledger{Stepping: true}, approved: []Part{rm}, next: rm, asks: true},
+	} {
+		c.ledger.Approve(c.approved)
+		if asks := len(c.ledger.During([]Part{c.next})) > 0; asks != c.asks {
+			t.Errorf("%s: asks is %v", name, asks)
+		}
+	}
+}
+
+func TestWhatEachModeAsksBeforehand(t *testing.T) {
+	script := []Part{part("ls", guard.ReadOnly), part("rm", guard.Destructive)}
+	for mode, want := range map[Mode]int{Auto: 1, Confirm: 2, Step: 0} {
+		if got := len((&Ledger{Mode: mode}).Before(script)); got != want {
+			t.Errorf("%s asks about %d commands, want %d", mode, got, want)
+		}
+	}
+}
