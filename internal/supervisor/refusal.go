@@ -18,8 +18,8 @@ type refusal struct {
 	status  int
 	message string
 	why     string // the same, for a caller that names the script itself
-	quits   bool // the user wants no more questions
-	skips   bool // only this command is left out
+	quits   bool   // the user wants no more questions
+	skips   bool   // only this command is left out
 }
 
 func failure(err error) *refusal {
