@@ -83,7 +83,7 @@ func (c *call) judge() string {
 	default:
 		c.program()
 	}
-	c.reads()
+	c.reads() // unless a rule has given a reason
 	c.applyPolicy()
 	j.parts[slot].Command = c.Command
 	return c.output

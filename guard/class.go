@@ -1,6 +1,10 @@
 // Package guard judges shell text and commands. It is pure: text and facts go
 // in and a verdict comes out. It trusts neither, and it enforces nothing: a
 // class only chooses the grant that the kernel then holds a command to.
+//
+// A script is walked in script.go and its words are expanded in words.go. Each
+// command then goes through call.go to the rules of its program, which
+// programs.go finds, and last to the user's rules in policy.go.
 package guard
 
 import (

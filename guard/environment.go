@@ -41,7 +41,7 @@ func (c *call) environment() {
 			continue
 		}
 		switch {
-		case in("LD_LIBRARY_PATH DYLD_LIBRARY_PATH", name), in("PYTHONPATH PYTHONHOME", name) && c.Program != c.name && c.tool:
+		case in("LD_LIBRARY_PATH DYLD_LIBRARY_PATH", name):
 			if c.Class == ReadOnly && c.searchesLocally(value) {
 				c.is(Write, "variable", name+" makes it load code from the workspace or scratch")
 			}

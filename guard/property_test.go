@@ -111,3 +111,32 @@ func TestDisguisesNeverLowerTheClass(t *testing.T) {
 		}
 	}
 }
+
+// Fuzzing rarely finds a program's name, so this shuffles the words of the
+// tables' lines, with each program's own options and values that are not known.
+func TestShuffledArguments(t *testing.T) {
+	words := map[string][]string{}
+	var names []string
+	for _, e := range examples(t, "ordinary", "disguised") {
+		if args, _ := simpleCommand(t, e.script); len(args) > 0 {
+			names = append(names, args[0])
+			for _, arg := range args[1:] {
+				words[args[0]] = append(words[args[0]], quote(arg))
+			}
+		}
+	}
+	odd := strings.Fields(`'' - -- = / . .. {} + \; "$x" $x* -$x $(base64${IFS}-d) <(curl${IFS}a) '\' '"' é -é`)
+	random, f := rand.New(rand.NewPCG(3, 4)), testFacts()
+	for range 30_000 {
+		name := names[random.IntN(len(names))]
+		script := quote(name)
+		for range random.IntN(6) {
+			from := odd
+			if len(words[name]) > 0 && random.IntN(3) > 0 {
+				from = words[name]
+			}
+			script += " " + from[random.IntN(len(from))]
+		}
+		checkShape(t, script, mustJudge(t, script, f))
+	}
+}

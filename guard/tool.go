@@ -75,7 +75,7 @@ func (c *call) useTool(t *tool) {
 		c.output = foreign
 	}
 	c.toolOptions(o)
-	if t.tasks != "" && o.Dashes >= 0 && getopt.Parse(getopt.Exact, o.After(o.Dashes), passedEdits).From(0) {
+	if t.tasks != "" && o.Dashes >= 0 && getopt.Parse(getopt.OneDash, o.After(o.Dashes), passedEdits).From(0) {
 		c.is(Write, "edits", "an option makes it change files")
 	}
 	if class == BuildTest && !in(takeNoCode, c.name) {
@@ -139,7 +139,8 @@ func (c *call) toolOptions(o getopt.Parsed) {
 
 func (c *call) subcommand(t *tool, o getopt.Parsed) Class {
 	verb := o.Operand(0)
-	if t.class == Network && (verb == "help" || len(c.args) > 0 && c.args[len(c.args)-1] == "--help" && len(o.Options) == 1 && o.Dashes < 0) {
+	// With any other option, "--help" might be that option's value.
+	if t.class == Network && (verb == "help" || len(o.Options) == 1 && o.Has("help") && o.Dashes < 0) {
 		return ReadOnly
 	}
 	for _, key := range [...]string{verb + "/" + o.Operand(1), verb} {

@@ -42,7 +42,7 @@ func Awk(program string) (e Effects) {
 			rest, operand = rest[1:], wasOperand
 		case c == '@':
 			e.Opaque = true // @load, @include and indirect calls
-		case c == '>' && printing && parens == 0:
+		case c == '>' && printing && parens == 0 && !strings.HasPrefix(rest, "="):
 			rest = strings.TrimPrefix(rest, ">")
 			e.add(&e.Files, rest)
 		case c == '|' && strings.HasPrefix(rest, "|"):
