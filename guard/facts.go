@@ -8,6 +8,7 @@ type Facts struct {
 	Home      string   // absolute
 	Dir       string   // the directory that the script or command starts in
 	Scratch   []string // directories that every grant may write
+	Added     []string // directories shown beside the workspace, links resolved; under Scratch too they are not scratch
 	Functions []string // shell functions that earlier scripts defined
 	Rules     []Rule   // the user's policy; the first match wins
 	Floor     []Rule   // the system's policy, which Rules cannot lower

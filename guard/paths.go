@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/unixagent/ua/internal/fspath"
@@ -108,12 +109,12 @@ func isDevice(name string) bool {
 	return hasPrefixIn("/dev/ /proc/", name) && hasPrefixIn(devices, name)
 }
 
-// inScratch reports whether a path is in scratch and not in a workspace or a
-// home that lies there.
+// inScratch reports whether a path is in scratch and not in a workspace, a home
+// or an added directory that lies there.
 func (j *judge) inScratch(name string) bool {
 	for _, dir := range j.Scratch {
 		kept := func(own string) bool { return fspath.Within(own, dir) && fspath.Within(name, own) }
-		if fspath.Within(name, dir) && !kept(j.Workspace) && !kept(j.Home) {
+		if fspath.Within(name, dir) && !kept(j.Workspace) && !kept(j.Home) && !slices.ContainsFunc(j.Added, kept) {
 			return true
 		}
 	}

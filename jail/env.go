@@ -26,6 +26,9 @@ func (j *Jail) Scratch() []string {
 	return []string{j.locate("/tmp"), j.locate(scratchDir)}
 }
 
+// Added returns the Spec's Readable and Writable paths, as the jail shows them.
+func (j *Jail) Added() []string { return j.added }
+
 // ScratchDirs is Scratch of any whole jail.
 func ScratchDirs() []string { return []string{"/tmp", "/dev/shm", scratchDir, "/var/tmp"} }
 

@@ -21,6 +21,7 @@ type Jail struct {
 	layers    Layers
 	workspace string
 	layout    layout
+	added     []string
 	notices   []string
 	root      *os.File
 	diag      *os.File
@@ -117,7 +118,7 @@ func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		j.layout, j.notices, build.Entries = p.layout, p.notices, p.ordered()
+		j.layout, j.added, j.notices, build.Entries = p.layout, p.added, p.notices, p.ordered()
 	}
 	worker, peer, err := wire.Pair()
 	if err != nil {

@@ -16,6 +16,7 @@ type planner struct {
 	spec    Spec
 	home    string // with links resolved
 	links   []link // to copy into the jail, so that the user's spelling of a path works
+	added   []string // what the user named, with links resolved
 	hidden  []string
 	notices []string
 }
@@ -183,7 +184,7 @@ func (p *planner) addRequested() error {
 		case f.path == "/":
 			return fmt.Errorf("refusing to show all of %s; use --host to see the whole machine with its secrets hidden", path)
 		}
-		p.links = append(p.links, f.links...)
+		p.links, p.added = append(p.links, f.links...), append(p.added, f.path)
 		p.add(entry{Kind: bind, Path: f.path, Source: f.path, Writer: writer})
 	}
 	return nil

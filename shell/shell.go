@@ -49,6 +49,7 @@ type shell struct {
 	traps       *traps
 	interactive atomic.Bool   // as in setup, for the signal handlers
 	early       atomic.Int32  // a fatal signal that came between two scripts
+	forwarded   atomic.Int32  // a signal that the shell has acted on and will get again
 	interrupted atomic.Uint64 // the script that the supervisor wants stopped
 	suspending  sync.Mutex
 }

@@ -21,6 +21,9 @@ func (s *shell) catchSignals() {
 	}
 	go func() {
 		for sig := range s.traps.incoming {
+			if s.forwarded.CompareAndSwap(int32(sig.(syscall.Signal)), 0) {
+				continue
+			}
 			s.receive(sig.(syscall.Signal))
 			// Nobody signals a nested shell's programs for it.
 			if sc := s.current.Load(); sc != nil && s.nested && (sig == unix.SIGTERM || sig == unix.SIGHUP) {
@@ -35,8 +38,9 @@ func (s *shell) catchSignals() {
 // a job go to the foreground programs too.
 func (s *shell) forward(sig syscall.Signal) {
 	if slices.Contains([]syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM}, sig) {
-		if !s.traps.has(sig) {
-			s.receive(sig) // before a program can end of it and the next one start
+		s.receive(sig) // before a program can end of it and the next one start
+		if !signal.Ignored(sig) {
+			s.forwarded.Store(int32(sig))
 		}
 		_ = syscall.Kill(0, sig)
 		return

@@ -22,7 +22,9 @@ func facts(c *config.Config, files jail.Files, workspace string, scratch []strin
 }
 
 func (s *Session) facts(at place) guard.Facts {
-	return facts(s.Config, s.jail().Files(), s.workspace, s.jail().Scratch(), at)
+	f := facts(s.Config, s.jail().Files(), s.workspace, s.jail().Scratch(), at)
+	f.Added = s.jail().Added()
+	return f
 }
 
 // Checker returns a function that judges scripts as a session here would,
