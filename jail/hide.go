@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -39,8 +40,8 @@ func (p *planner) hideSecrets() error {
 			p.hide(path)
 		}
 	}
-	if os.Getuid() == 0 {
-		p.hidePrivate("/etc")
+	for _, path := range p.private() {
+		p.hide(path)
 	}
 	if p.spec.Host {
 		for _, path := range machineSecrets {
@@ -68,14 +69,21 @@ func (p *planner) homes() []string {
 	return append(others, "/root", p.spec.Home)
 }
 
-// hidePrivate hides what only its owner or group may read. Root owns those
-// files, and an owner needs no capability.
-func (p *planner) hidePrivate(dir string) {
-	// Every call by root pays for this walk, so it spares the os package's
-	// extra system calls and the kernel's lookups of whole paths.
+// findPrivate lists what root could read in /etc only as the owner, who needs
+// no capability. That takes milliseconds, so it runs while the keeper starts.
+func findPrivate() (wait func() []string) {
+	if os.Getuid() != 0 {
+		return func() []string { return nil }
+	}
+	wait = sync.OnceValue(func() []string { return privateUnder("/etc") })
+	go wait()
+	return wait
+}
+
+func privateUnder(dir string) (paths []string) {
 	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return
+		return nil
 	}
 	f := os.NewFile(uintptr(fd), dir)
 	defer f.Close()
@@ -85,11 +93,12 @@ func (p *planner) hidePrivate(dir string) {
 		switch {
 		case e.Type() == fs.ModeSymlink || unix.Fstatat(fd, e.Name(), &st, unix.AT_SYMLINK_NOFOLLOW) != nil:
 		case st.Mode&0o005 == 0:
-			p.hide(dir + "/" + e.Name())
+			paths = append(paths, dir+"/"+e.Name())
 		case e.IsDir():
-			p.hidePrivate(dir + "/" + e.Name())
+			paths = append(paths, privateUnder(dir+"/"+e.Name())...)
 		}
 	}
+	return paths
 }
 
 // hide masks a host path wherever the jail would show it or a part of it.

@@ -21,6 +21,7 @@ type Jail struct {
 	layers    Layers
 	workspace string
 	layout    layout
+	private   func() []string
 	added     []string
 	notices   []string
 	root      *os.File
@@ -40,6 +41,7 @@ type Jail struct {
 func Start(mode Mode) (*Jail, error) {
 	j := &Jail{mode: mode, grants: map[string][]*os.File{}}
 	if mode != Off {
+		j.private = findPrivate()
 		var err error
 		if j.layers, err = probe(); err != nil {
 			return nil, err
@@ -114,7 +116,7 @@ func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
 	j.workspace = spec.Workspace
 	if j.mode != Off {
 		spec.SharedTmp = spec.SharedTmp && j.layers.Namespaces
-		p, err := plan(spec, build.Self)
+		p, err := plan(spec, build.Self, j.private)
 		if err != nil {
 			return nil, err
 		}

@@ -14,15 +14,16 @@ type planner struct {
 	layout
 	resolver
 	spec    Spec
-	home    string // with links resolved
-	links   []link // to copy into the jail, so that the user's spelling of a path works
+	home    string   // with links resolved
+	links   []link   // to copy into the jail, so that the user's spelling of a path works
 	added   []string // what the user named, with links resolved
+	private func() []string
 	hidden  []string
 	notices []string
 }
 
-func plan(spec Spec, self string) (*planner, error) {
-	p := &planner{layout: layout{}, resolver: resolver{}, spec: spec}
+func plan(spec Spec, self string, private func() []string) (*planner, error) {
+	p := &planner{layout: layout{}, resolver: resolver{}, spec: spec, private: private}
 	home := p.resolve(spec.Home)
 	p.home, p.links = home.path, home.links
 	p.addSystem()
@@ -33,7 +34,9 @@ func plan(spec Spec, self string) (*planner, error) {
 		return nil, err
 	}
 	p.addPrograms()
-	p.add(entry{Kind: bind, Path: self, Source: self, Writer: never})
+	if !p.shows(self) || p.exposes(self) {
+		p.add(entry{Kind: bind, Path: self, Source: self, Writer: never})
+	}
 	p.addGitConfig()
 	if err := p.hideSecrets(); err != nil {
 		return nil, err
