@@ -1,22 +1,27 @@
 package shell
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/unixagent/ua/internal/terminal"
+	"golang.org/x/sys/unix"
+
 	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/shell/internal/prompt"
 )
 
 // prompt reads one complete command from the terminal. It returns nothing to
 // run after Ctrl-C, and ends the shell at the end of input.
-func (s *shell) prompt(status int) *wire.Request {
+func (s *shell) prompt(order wire.Order) *wire.Request {
+	status := order.Status
+	s.early.CompareAndSwap(int32(unix.SIGINT), 0)
+	if s.editor == nil {
+		s.editor = prompt.New(order.History)
+	}
 	sc := newScript(0, false)
 	// The interpreter never saw a line that was refused.
 	s.lastStatus = status
@@ -26,51 +31,20 @@ func (s *shell) prompt(status int) *wire.Request {
 	sc.prompting = true
 	s.current.Store(sc)
 	s.catchUp(sc)
-	text, err := s.readCommand(sc.ctx)
+	text, err := s.editor.Read(sc.ctx, prompt.View{Dir: s.runner.Dir, Home: s.runner.Vars["HOME"].String(), Path: s.runner.Vars["PATH"].String(), Status: status, Jailed: s.setup.Jailed, Complete: complete})
 	s.current.Store(nil)
 	end, stopped := sc.ending()
 	sc.cancel(nil)
 	switch {
 	case stopped && end.exits:
 		return s.exit(end)
-	case stopped:
-		fmt.Fprintln(os.Stderr)
+	case stopped || errors.Is(err, prompt.ErrInterrupt):
 		text = ""
 	case err != nil && text == "":
 		fmt.Fprintln(os.Stderr, "exit")
 		return s.exit(ending{status: s.lastStatus})
 	}
-	return &wire.Request{Op: wire.Line, Text: text}
-}
-
-func (s *shell) readCommand(ctx context.Context) (string, error) {
-	_ = s.stdin.SetReadDeadline(time.Time{})
-	woken := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		_ = s.stdin.SetReadDeadline(time.Now())
-		close(woken)
-	})
-	defer func() {
-		if !stop() {
-			<-woken
-			_ = s.stdin.SetReadDeadline(time.Time{})
-		}
-	}()
-	fmt.Fprintf(os.Stderr, "ua:%s$ ", terminal.Escape(filepath.Base(s.runner.Dir)))
-	var text strings.Builder
-	// One byte at a time: what follows the command is its standard input.
-	for b := make([]byte, 1); ; {
-		if _, err := s.stdin.Read(b); err != nil {
-			return text.String(), err
-		}
-		if text.WriteByte(b[0]); b[0] != '\n' {
-			continue
-		}
-		if complete(text.String()) {
-			return text.String(), nil
-		}
-		fmt.Fprint(os.Stderr, "> ")
-	}
+	return &wire.Request{Op: wire.Line, Text: text, Typed: text}
 }
 
 func complete(text string) bool {

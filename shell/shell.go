@@ -24,6 +24,7 @@ import (
 
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
+	"github.com/unixagent/ua/shell/internal/prompt"
 )
 
 // jobGrace is how long an exiting shell waits for its background jobs and
@@ -39,6 +40,7 @@ type shell struct {
 	umask  int               // the starting one
 	stdin  *os.File          // descriptor 0, as builtins read it
 	runner *interp.Runner
+	editor *prompt.Editor
 
 	// Of the last script, for the EXIT trap and the shell's own status.
 	lastRun     uint64
@@ -76,7 +78,7 @@ func Serve(cell *jail.Cell, conn *wire.Conn, nested *wire.Setup) (int, error) {
 		case wire.Run:
 			last = s.runOrder(order)
 		case wire.Prompt:
-			last = s.prompt(order.Status)
+			last = s.prompt(order)
 		case wire.Quit:
 			last = s.exit(ending{status: order.Status})
 		}

@@ -27,6 +27,7 @@ type Item struct {
 type Question struct {
 	Items   []Item
 	Dir     string
+	Lasting bool          // it offers Always
 	Single  bool          // one command in mid-run, which offers neither Step nor Edit
 	Timeout time.Duration // of silence; zero waits for ever
 }
@@ -42,10 +43,11 @@ const (
 	Edit
 	Skip
 	Quit
+	Always // yes, and to the same programs and classes for the rest of this shell
 )
 
 func (a Answer) String() string {
-	return [...]string{"silence", "yes", "step", "edit", "skip", "quit"}[a]
+	return [...]string{"silence", "yes", "step", "edit", "skip", "quit", "always"}[a]
 }
 
 // ErrBackground tells that another job has the terminal, so nobody can be asked.

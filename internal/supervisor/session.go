@@ -184,6 +184,7 @@ func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source strin
 	w := s.newWorker(conn, source, nil)
 	w.place = place{dir: s.dir, path: environ.Get(setup.Env, "PATH")}
 	w.quiet = setup.Kind == wire.Driven
+	setup.Jailed, setup.Fallback = s.mode() != jail.Off, s.Config.Shell.BashFallback
 	setup.TellReads = w.quiet && !s.jail().Layers().Namespaces
 	go w.listen()
 	return w, conn.Send(wire.Order{Kind: wire.Start, Setup: setup})

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -63,38 +62,6 @@ func (s *Session) Shell(setup wire.Setup, script Script) (Exit, error) {
 	exit := Exit{Status: report.Status, Signal: syscall.Signal(report.Signal)}
 	exit.Typed = exit.Signal == unix.SIGINT && last.Load() != int32(unix.SIGINT) && s.relay != nil && s.relay.Interrupted()
 	return exit, nil
-}
-
-// drive runs one script, or the lines that the user types, and returns the
-// shell's last report.
-func (w *worker) drive(kind wire.ShellKind, script string) wire.Request {
-	for message, status := "", 0; ; {
-		if kind == wire.Interactive {
-			line := w.order(wire.Order{Kind: wire.Prompt, Message: message, Status: status})
-			if line.Op != wire.Line {
-				return line
-			}
-			if script, message = line.Text, ""; strings.TrimSpace(script) == "" {
-				continue
-			}
-		}
-		p := w.propose([]string{script}, w.source, 0)[0]
-		no := p.refusal
-		if no == nil {
-			report, o := p.run.execute()
-			if report.Op != wire.Done || kind != wire.Interactive {
-				return report
-			}
-			if no, status = o.refusal, report.Status; no == nil {
-				continue
-			}
-		} else {
-			message, status = remark(no.message), no.status
-		}
-		if kind != wire.Interactive || no.quits || no.status == StatusFailed {
-			return w.order(wire.Order{Kind: wire.Quit, Status: no.status, Message: message})
-		}
-	}
 }
 
 // maxScriptRead is past the size at which the guard refuses a script.

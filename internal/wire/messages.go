@@ -9,6 +9,7 @@ type Request struct {
 
 	Kind      ShellKind
 	Text      string
+	Typed     string
 	Path      string
 	Args      []string
 	Env       []string
@@ -23,18 +24,19 @@ type Request struct {
 // Op is the kind of a Request.
 type Op uint8
 
-// The first five are answered by a Reply.
+// The first six are answered by a Reply.
 const (
-	MayRun    Op = iota + 1 // Path (empty for a builtin or a missing program), Args, Env (what the script changed), Dir
-	MayWrite                // a redirection: Path, Truncate, Dir
-	MayRead                 // a redirection, if the Setup wants to know: Path, Dir
-	MayEval                 // text that turned up while running: Text, Dir, Path (the PATH), Functions
-	Suspended               // the foreground job was stopped
+	MayRun      Op = iota + 1 // Path (empty for a builtin or a missing program), Args, Env (what the script changed), Dir
+	MayWrite                  // a redirection: Path, Truncate, Dir
+	MayRead                   // a redirection, if the Setup wants to know: Path, Dir
+	MayEval                   // text that turned up while running: Text, Dir, Path (the PATH), Functions
+	MayHandOver               // the whole script, to bash: Text (why), Dir, Path (the PATH), Functions, Env
+	Suspended                 // the foreground job was stopped
 
 	Hello     // a nested shell's first word: Kind, Text (its script), Dir, Path (the PATH)
 	Listening // the seccomp listener of the command with this ID, as a descriptor
 	Finished  // the command with this ID ended: Status
-	Line      // what the user typed at the prompt: Text
+	Line      // a command from the prompt or the stream: Typed, and Text, which has its aliases expanded
 	Done      // the script ended: Status, Signal, Dir, Path (the PATH), Functions
 	Exited    // the shell ended: Status, Signal, Jobs (some were still running)
 )
@@ -48,8 +50,11 @@ type Order struct {
 
 	Setup Setup
 
+	History []string // oldest first
+
 	Script  string
-	Stepped bool // builtins need a MayRun too
+	ToBash  string // why the script must go to bash, if it must
+	Stepped bool   // builtins need a MayRun too
 
 	Signal int
 	Status int
@@ -68,8 +73,8 @@ type OrderKind uint8
 // The orders.
 const (
 	Start     OrderKind = iota + 1 // Setup; once, first
-	Run                            // ID, Script, Stepped; answered by Done or Exited
-	Prompt                         // Status (of the last line); answered by Line or Exited
+	Run                            // ID, Script, ToBash, Stepped; answered by Done or Exited
+	Prompt                         // Status (of the last line), History (the first time); answered by Line or Exited
 	Quit                           // Status; answered by Exited
 	Signal                         // Signal: ua itself received it
 	Interrupt                      // stop the running script and keep the shell
@@ -78,12 +83,15 @@ const (
 
 // Setup is a shell's starting state.
 type Setup struct {
-	Kind    ShellKind
-	Name    string   // $0
-	Params  []string // $1 and on
-	Options []string // as for the set builtin
-	Env     []string
-	Dir     string
+	Kind     ShellKind
+	Name     string   // $0
+	Params   []string // $1 and on
+	Options  []string // as for the set builtin
+	Env      []string
+	Dir      string
+	Origin   Origin // of a OneScript's text
+	Jailed   bool   // for the prompt
+	Fallback bool   // scripts may go to bash
 	// TellReads is for a jail that cannot hide secrets, whose readers must be known.
 	TellReads bool
 }
@@ -96,4 +104,15 @@ const (
 	OneScript   ShellKind = iota // runs one script and exits
 	Interactive                  // reads lines from its terminal
 	Driven                       // runs a model's commands, and outlives their exit
+	Streamed                     // reads commands from a pipe that stays open, as if Interactive but with no prompt
+)
+
+// Origin is where a script came from.
+type Origin uint8
+
+// The origins.
+const (
+	FromArgument Origin = iota
+	FromFile            // the one that Name names
+	FromStdin
 )
