@@ -148,8 +148,7 @@ func (c *Call) store(p place) error {
 	return nil
 }
 
-// isSet is test's -v. Inside [[ ]], a key has been expanded once and for all,
-// unless it was quoted.
+// isSet is test's -v.
 func (c *Call) isSet(target string) (bool, error) {
 	if n, ok := integer(target); ok {
 		return n >= 0 && n <= int64(len(c.Params)), nil
@@ -159,12 +158,7 @@ func (c *Call) isSet(target string) (bool, error) {
 		return false, nil
 	}
 	if p.Kind == expand.Associative {
-		if _, found := p.Map[p.subscript]; c.Args[0] == "[[" && p.subscript != "" && (found || !strings.Contains(p.subscript, "$")) {
-			return found, nil
-		}
-		key, err := c.key(p.subscript)
-		_, found := p.Map[key]
-		return found, err
+		return c.hasKey(p)
 	}
 	array := arrayOf(p.Variable)
 	if p.subscript == "@" || p.subscript == "*" {
@@ -172,6 +166,19 @@ func (c *Call) isSet(target string) (bool, error) {
 	}
 	i, err := c.index(array, p.subscript)
 	return i >= 0 && array.position(i) < array.position(i+1), err
+}
+
+func (c *Call) hasKey(p place) (bool, error) {
+	// [[ ]] does not expand a key again, but one in single quotes is still to be expanded.
+	expanded := c.Args[0] == "[[" && p.subscript != ""
+	if _, found := p.Map[p.subscript]; expanded && (found || !strings.Contains(p.subscript, "$")) {
+		return found, nil
+	}
+	key, err := c.key(p.subscript)
+	if _, found := p.Map[key]; err == nil || expanded {
+		return found, nil
+	}
+	return false, err
 }
 
 // key expands the subscript of an associative array.
@@ -182,12 +189,15 @@ func (c *Call) key(subscript string) (string, error) {
 	if !strings.ContainsAny(subscript, "$`'\"\\") {
 		return subscript, nil
 	}
-	config := &expand.Config{Env: c.Vars}
-	file, err := syntax.NewParser().Parse(strings.NewReader("k="+subscript), "")
+	assignment := "k=" + subscript
+	if !strings.ContainsAny(subscript, `'"\`) {
+		assignment = `k="` + subscript + `"`
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(assignment), "")
 	if err == nil && len(file.Stmts) == 1 {
 		call, ok := file.Stmts[0].Cmd.(*syntax.CallExpr)
-		if ok && call.Assigns[0].Value != nil && int(call.Assigns[0].End().Offset()) == len("k="+subscript) {
-			if key, err := expand.Literal(config, call.Assigns[0].Value); err == nil {
+		if ok && call.Assigns[0].Value != nil && int(call.Assigns[0].End().Offset()) == len(assignment) {
+			if key, err := expand.Literal(&expand.Config{Env: c.Vars}, call.Assigns[0].Value); err == nil {
 				return key, nil
 			}
 		}

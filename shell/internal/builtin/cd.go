@@ -102,8 +102,11 @@ func (c *Call) searchCDPATH(target string, physical bool) (dir, announce string)
 // destination returns what PWD would be after changing to target.
 func (c *Call) destination(target string, physical bool) (string, error) {
 	path := fspath.Join(c.Dir, target)
-	if dir, ok := logicalPath(path); ok && !physical && searchable(dir) == nil {
+	if dir, ok := c.logicalPath(path); ok && !physical && searchable(dir) == nil {
 		return dir, nil
+	}
+	if target == "" {
+		return "", unix.ENOENT
 	}
 	if err := searchable(path); err != nil {
 		return "", err
@@ -113,26 +116,31 @@ func (c *Call) destination(target string, physical bool) (string, error) {
 
 func searchable(dir string) error { return unix.Access(dir+"/.", unix.X_OK) }
 
-// logicalPath folds ".." as text, provided that what it removes is a directory.
-// Exactly two leading slashes stay, as POSIX allows them a meaning.
-func logicalPath(path string) (dir string, ok bool) {
+// logicalPath folds ".." as text, provided that what it removes is a directory,
+// or leads to the current one, which can be left after it has been deleted.
+func (c *Call) logicalPath(path string) (dir string, ok bool) {
 	dir = "/"
 	for part := range strings.SplitSeq(path, "/") {
-		if part == ".." && searchable(dir) != nil {
+		if part == ".." && !fspath.Within(c.Dir, dir) && searchable(dir) != nil {
 			return "", false
 		}
 		dir = filepath.Join(dir, part)
 	}
+	return withRootOf(path, dir), true
+}
+
+// withRootOf keeps exactly two leading slashes, as POSIX allows them a meaning.
+func withRootOf(path, clean string) string {
 	if slashes, _ := span(path, "/"); slashes == "//" {
-		dir = "/" + dir
+		return "/" + clean
 	}
-	return dir, true
+	return clean
 }
 
 func physicalPath(path string) (string, error) {
-	path, err := filepath.EvalSymlinks(path)
+	resolved, err := filepath.EvalSymlinks(path)
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
 		err = errno
 	}
-	return path, err
+	return withRootOf(path, resolved), err
 }

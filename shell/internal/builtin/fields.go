@@ -73,7 +73,7 @@ func (f *fields) rest() string {
 	if field := f.next(); f.done() {
 		return field
 	}
-	for end > start && f.isBlank(end-1) {
+	for end > start && f.isBlank(end-1) && has(" \t\n", f.text[end-1]) {
 		end--
 	}
 	return f.text[start:end]

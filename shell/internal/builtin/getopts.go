@@ -63,7 +63,7 @@ func getopts(c *Call) error {
 	if hasValue {
 		_ = c.Assign("OPTARG", value)
 	} else {
-		_ = c.Vars.Set("OPTARG", expand.Variable{})
+		_ = c.Vars.Set("OPTARG", expand.Variable{Exported: found && complaint == "" && c.Vars.Get("OPTARG").Exported})
 	}
 	if !syntax.ValidName(name) {
 		return c.badName(1, name)

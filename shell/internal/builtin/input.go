@@ -12,7 +12,10 @@ import (
 
 const (
 	// pollInterval bounds how long a wait for input outlasts its context.
-	pollInterval       = 50 * time.Millisecond
+	pollInterval = 50 * time.Millisecond
+	// hereDocumentDelay allows for the goroutine that fills a here-document's pipe.
+	hereDocumentDelay = 10 * time.Millisecond
+
 	minBlock, maxBlock = 256, 64 << 10
 )
 
@@ -32,6 +35,20 @@ type input struct {
 func (c *Call) input() *input {
 	st, _ := statStream(c.Stdin)
 	return &input{ctx: c.Ctx, file: c.Stdin, regular: st.Mode&unix.S_IFMT == unix.S_IFREG}
+}
+
+// hasInput reports whether a read would not block.
+func (c *Call) hasInput() bool {
+	var patience time.Duration
+	if st, _ := statStream(c.Stdin); st.Mode&unix.S_IFMT == unix.S_IFIFO {
+		patience = hereDocumentDelay
+	}
+	for {
+		err := withDescriptor(c.Stdin, func(fd int) error { return poll(fd, patience) })
+		if !errors.Is(err, unix.EINTR) {
+			return err == nil
+		}
+	}
 }
 
 // checkDescriptor checks the value of -u.

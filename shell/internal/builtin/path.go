@@ -30,6 +30,9 @@ func FindProgram(dir, search, name string) string {
 // searchPath returns the first program of that name or all of them, and the first
 // file that cannot be executed. They are spelled as the search path has them.
 func searchPath(dir, search, name string, all bool) (programs []string, other string) {
+	if search == ":" { // one entry, to bash
+		search = ""
+	}
 	for entry := range strings.SplitSeq(search, ":") {
 		path := fspath.Join(cmp.Or(entry, "."), name)
 		if exists, executable := inspect(fspath.Join(dir, path)); executable {

@@ -140,10 +140,19 @@ func (p *printer) convert(format string) string {
 		var text string
 		text, p.stopped = unescape(p.next(), argumentEscapes, UTF8(p.Vars))
 		p.text(d, text)
+		p.failed = p.failed && !p.stopped // bash forgets earlier invalid numbers
 	case 'q':
 		p.text(d, quoteWord(p.next(), UTF8(p.Vars)))
 	case 'Q':
-		p.pad(d, quoteWord(d.truncate(p.next()), UTF8(p.Vars)))
+		// Only a precision in digits applies to the argument. A bare one empties the result.
+		switch _, precision, _ := strings.Cut(format[:len(format)-len(rest)], "."); {
+		case precision == "":
+			p.text(d, quoteWord(p.next(), UTF8(p.Vars)))
+		case precision[0] == '*':
+			p.pad(d, quoteWord(p.next(), UTF8(p.Vars)))
+		default:
+			p.pad(d, quoteWord(d.truncate(p.next()), UTF8(p.Vars)))
+		}
 	case 'n':
 		if name := p.next(); syntax.ValidName(name) {
 			_ = p.Assign(name, strconv.Itoa(p.count)) // bash too reports it and goes on

@@ -33,7 +33,7 @@ func read(c *Call) error {
 		return err
 	}
 	if r.timeout == 0 {
-		return status(withDescriptor(c.Stdin, func(fd int) error { return poll(fd, 0) }) == nil)
+		return status(c.hasInput())
 	}
 	if len(r.names) > 0 && !validTarget(r.names[0]) {
 		return c.badName(1, r.names[0])

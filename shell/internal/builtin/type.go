@@ -133,7 +133,7 @@ func (q inquiry) meanings(c *Call, name string) (found []meaning) {
 func (q inquiry) files(dir, name string) []string {
 	if hasSlash := strings.Contains(name, "/"); hasSlash || q.search == "" {
 		path := fspath.Join(dir, name)
-		if _, executable := inspect(path); !executable {
+		if _, executable := inspect(path); !executable || !hasSlash && q.all {
 			return nil
 		}
 		if hasSlash {
