@@ -11,7 +11,6 @@ import (
 // sender chose. That leaves out even the status report, which ends in n.
 
 func allowedControl(c byte) bool {
-	const shiftOut, shiftIn = 0x0e, 0x0f
 	switch c {
 	case bel, '\b', '\t', '\n', '\v', '\f', '\r', shiftOut, shiftIn:
 		return true
@@ -89,6 +88,7 @@ func appendCSI(dst, body []byte, final byte, screen *screenModes) []byte {
 	}
 	if name != "?h" && name != "?l" {
 		if allowedCSI(name, params) {
+			screen.noteCSI(name, params)
 			dst = append(append(append(dst, esc, '['), body...), final)
 		}
 		return dst

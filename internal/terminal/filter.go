@@ -3,11 +3,13 @@ package terminal
 import "unicode/utf8"
 
 const (
-	bel = 0x07
-	can = 0x18
-	sub = 0x1a
-	esc = 0x1b
-	del = 0x7f
+	bel      = 0x07
+	shiftOut = 0x0e
+	shiftIn  = 0x0f
+	can      = 0x18
+	sub      = 0x1a
+	esc      = 0x1b
+	del      = 0x7f
 
 	// maxSequence and maxString bound how much output an unfinished sequence
 	// can swallow. What follows shows as text.
@@ -81,6 +83,7 @@ func (f *filter) next(dst []byte, r rune) []byte {
 	case r < ' ' || r == del:
 		// Terminals obey these in the middle of a sequence too.
 		if allowedControl(byte(r)) {
+			f.screen.noteControl(byte(r))
 			dst = append(dst, byte(r))
 		}
 	case f.state == inText || r > del || len(f.body) >= maxSequence:
@@ -93,6 +96,7 @@ func (f *filter) next(dst []byte, r rune) []byte {
 			f.state = inText
 		}
 		if f.body = append(f.body, byte(r)); allowedEscape(string(f.body)) {
+			f.screen.noteEscape(string(f.body))
 			dst = append(append(dst, esc), f.body...)
 		}
 		f.body = f.body[:0]

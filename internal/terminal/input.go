@@ -88,7 +88,7 @@ func (r *Relay) passInput(mode inputMode) error {
 	typed := buf[:n]
 	if mode == passKeys {
 		if intr := r.initial.Cc[unix.VINTR]; intr != 0 && bytes.IndexByte(typed, intr) >= 0 {
-			r.interrupted.Store(true)
+			typed = r.interrupt(typed, intr)
 		}
 		r.in = append(r.in, typed...)
 		return nil
@@ -102,6 +102,19 @@ func (r *Relay) passInput(mode inputMode) error {
 	}
 	r.passEchoed(typed, outer)
 	return nil
+}
+
+// interrupt acts on input that holds the interrupt character, and returns what
+// the jail gets of it.
+func (r *Relay) interrupt(typed []byte, intr byte) []byte {
+	if r.onInterrupt == nil {
+		r.interrupted.Store(true)
+		return typed
+	}
+	for range bytes.Count(typed, []byte{intr}) {
+		r.onInterrupt()
+	}
+	return typed[bytes.LastIndexByte(typed, intr)+1:]
 }
 
 // feed gives the pty as much input as it takes without blocking.

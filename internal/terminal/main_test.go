@@ -14,6 +14,12 @@ import (
 // With RELAY set, the test binary stands in for ua: it runs that script on a
 // relayed pty, and reports how it ended.
 func TestMain(m *testing.M) {
+	if os.Args[0] == RestorerName {
+		if Restore() != nil {
+			os.Exit(1)
+		}
+		return
+	}
 	script, ok := os.LookupEnv("RELAY")
 	if !ok {
 		os.Exit(m.Run())
@@ -36,6 +42,11 @@ func relayScript(script string) error {
 		return err
 	}
 	defer r.Close()
+	if os.Getenv("RESTORER") != "" {
+		if err := r.StartRestorer(); err != nil {
+			return err
+		}
+	}
 	streams := []*os.File{os.Stdin, os.Stdout, os.Stderr}
 	for i, f := range streams {
 		if isTerminal(f) {

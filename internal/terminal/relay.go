@@ -34,13 +34,15 @@ type Relay struct {
 	interrupted atomic.Bool
 
 	// Guarded by t.mu.
-	master   int // -1 after a hang-up
-	closing  bool
-	size     unix.Winsize
-	filter   filter
-	out      []byte // read from the pty and not yet shown
-	filtered []byte // reused by show
-	in       []byte // read from the user and not yet taken by the pty
+	master      int // -1 after a hang-up
+	closing     bool
+	size        unix.Winsize
+	filter      filter
+	out         []byte // read from the pty and not yet shown
+	filtered    []byte // reused by show
+	in          []byte // read from the user and not yet taken by the pty
+	tap         func(output []byte) (show bool)
+	onInterrupt func()
 }
 
 // Relay makes a pty with the terminal's modes and size, and relays it both
@@ -123,8 +125,29 @@ func (r *Relay) Slave() *os.File { return r.slave }
 // through the relay. While the relay is passive, it raises SIGINT in us instead.
 func (r *Relay) Interrupted() bool { return r.interrupted.Load() }
 
-// Close shows all output written so far, restores the terminal and hangs up
-// the pty. An open Dialog fails with ErrLost. Like any write to a terminal, it
+// Tap hands what the jail writes from now on to tap, filtered, and shows it only
+// if tap agrees. It first shows what was written before, so a call with nil
+// completes what the last tap got. A Dialog's text and keys never pass here.
+// The terminal is locked during tap, which must not use it or keep its argument.
+func (r *Relay) Tap(tap func(output []byte) (show bool)) {
+	r.t.mu.Lock()
+	defer r.t.mu.Unlock()
+	if !r.t.asking {
+		r.flush()
+	}
+	r.tap = tap
+}
+
+// OnInterrupt keeps the interrupt character from the jail, and calls f for each
+// instead, until it is called with nil. The terminal is locked during f.
+func (r *Relay) OnInterrupt(f func()) {
+	r.t.mu.Lock()
+	defer r.t.mu.Unlock()
+	r.onInterrupt = f
+}
+
+// Close shows all output written so far, restores the terminal's modes and
+// those of its screen that the jail left set, and hangs up the pty. An open Dialog fails with ErrLost. Like any write to a terminal, it
 // waits while the terminal takes no output. Any goroutine may call it, any
 // number of times.
 func (r *Relay) Close() {
@@ -142,8 +165,11 @@ func (r *Relay) Close() {
 			t.free.Wait()
 		}
 		r.flush()
+		_ = t.write(t.screen.undo()) // fails only after a hang-up
+		t.screen = screenModes{}
 		t.restore()
-		t.relay = nil
+		t.restorer.dismiss()
+		t.relay, t.restorer = nil, nil
 		signal.Stop(r.signals)
 		close(r.signals)
 		r.release()
@@ -258,8 +284,18 @@ func (r *Relay) readOutput(size int) (int, error) {
 }
 
 func (r *Relay) show() error {
+	if len(r.out) == 0 {
+		return nil
+	}
+	before := r.t.screen
+	before.changed = slices.Clone(before.changed)
 	r.filtered = r.filter.append(r.filtered[:0], r.out)
 	r.out = r.out[:0]
+	if r.tap != nil && !r.tap(r.filtered) {
+		r.t.screen = before
+		return nil
+	}
+	r.t.tellRestorer()
 	return r.t.write(r.filtered)
 }
 

@@ -38,7 +38,7 @@ func TestKeysPassRaw(t *testing.T) {
 	expectExactly(t, u, "", "ready\r\n")
 	expectModes(t, u, raw(cooked))
 	u.Type("ab\x7fc\r")
-	expectExactly(t, u, "ab\b \bc\r\n\x1b[1mac\r\n", done)
+	expectExactly(t, u, "ab\b \bc\r\n\x1b[1mac\r\n\x1b[0m", done)
 	expectModes(t, u, cooked)
 	if flags, _ := unix.FcntlInt(u.TTY.Fd(), unix.F_GETFL, 0); flags&unix.O_NONBLOCK != 0 {
 		t.Error("the inherited descriptor no longer blocks")

@@ -34,12 +34,13 @@ type Terminal struct {
 	stdin, stdout bool          // whether that stream is this terminal
 	turn          chan struct{} // held by the open Dialog
 
-	mu     sync.Mutex    // guards the rest, the relay's state and every write
-	free   *sync.Cond    // signalled when asking ends
-	asking bool          // a Dialog is open
-	saved  *unix.Termios // the modes to go back to; nil unless we made it raw
-	relay  *Relay
-	screen screenModes
+	mu       sync.Mutex    // guards the rest, the relay's state and every write
+	free     *sync.Cond    // signalled when asking ends
+	asking   bool          // a Dialog is open
+	saved    *unix.Termios // the modes to go back to; nil unless we made it raw
+	relay    *Relay
+	screen   screenModes
+	restorer *restorer // nil unless one runs
 }
 
 // Open returns the user's terminal, or nil if there is none. That is the
@@ -139,6 +140,7 @@ func (t *Terminal) makeRaw() (*unix.Termios, error) {
 		return nil, fmt.Errorf("setting the terminal's modes: %w", err)
 	}
 	t.saved = found
+	t.tellRestorer()
 	return found, nil
 }
 
@@ -149,6 +151,7 @@ func (t *Terminal) restore() {
 		_ = setModes(t.fd, *t.saved) // fails only after a hang-up
 	}
 	t.saved = nil
+	t.tellRestorer()
 }
 
 // raw leaves output processing on, so that the lines of other processes that
