@@ -27,7 +27,7 @@ type Item struct {
 type Question struct {
 	Items   []Item
 	Dir     string
-	Lasting bool          // it offers Always
+	Lasting bool          // it offers Always, unless it is privileged
 	Single  bool          // one command in mid-run, which offers neither Step nor Edit
 	Timeout time.Duration // of silence; zero waits for ever
 }
@@ -130,14 +130,22 @@ func (q Question) privileged() bool {
 
 // otherKeys lists the answers beside Yes.
 func (q Question) otherKeys() string {
-	if q.Single {
-		return "[n] skip  [q] quit"
+	keys := "[n] skip  [q] quit"
+	if !q.Single {
+		keys = "[s] step  [e] edit  " + keys
 	}
-	return "[s] step  [e] edit  [n] skip  [q] quit"
+	if q.offersAlways() {
+		keys = "[a] always, in this shell  " + keys
+	}
+	return keys
 }
+
+func (q Question) offersAlways() bool { return q.Lasting && !q.privileged() }
 
 func (q Question) otherAnswer(key string) (a Answer, ok bool) {
 	switch key {
+	case "a":
+		return Always, q.offersAlways()
 	case "s":
 		return Step, !q.Single
 	case "e":
