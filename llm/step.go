@@ -96,7 +96,7 @@ func (l *loop) supervise(ctx context.Context, step Step, output *sink) (result R
 func (l *loop) showOutput() func([]byte) {
 	room := l.settings.MaxOutputBytes
 	return func(text []byte) {
-		if room < 0 {
+		if room < 0 || l.task.OutputShown {
 			return
 		}
 		l.report.output(strings.ToValidUTF8(string(text[:min(len(text), room)]), ""))

@@ -11,12 +11,15 @@ import (
 )
 
 // Task is one instruction, and everything that the loop needs to carry it out.
-// Only Input and Interrupts may be nil.
+// Only Input, Recent and Interrupts may be nil.
 type Task struct {
 	Instruction string
 	// Input is attached to the instruction as data, bounded and cleaned like
 	// the output of a command.
 	Input io.Reader
+	// Recent is what the user's terminal showed last. Its final lines are
+	// attached as data, cleaned like the output of a command.
+	Recent *Transcript
 	// Surroundings goes into the system prompt. It describes the workspace and
 	// what the jail shows and hides.
 	Surroundings string
@@ -33,6 +36,9 @@ type Task struct {
 	Interrupts <-chan os.Signal
 	// Stdout gets the model's text, and Stderr the commands and their output.
 	Stdout, Stderr io.Writer
+	// OutputShown tells that the user sees the commands' output as they run,
+	// so that Stderr does not get it.
+	OutputShown bool
 	// JSON puts one event a line on Stdout instead, and nothing on Stderr.
 	JSON bool
 }

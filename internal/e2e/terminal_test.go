@@ -95,33 +95,3 @@ func TestHangUpEndsTheJail(t *testing.T) {
 	user.HangUp()
 	equal(t, "status", m.wait(cmd), 128+int(syscall.SIGHUP))
 }
-
-func TestInteractiveShell(t *testing.T) {
-	m := newMachine(t)
-	m.write("sub/file", "text\n")
-	user, cmd := m.atTerminal("ua", "sh")
-	enter := func(prompt, line string) {
-		t.Helper()
-		user.Expect(prompt)
-		user.Type(line + "\r")
-	}
-	enter("ua:ws$ ", "cd sub; n=6")
-	enter("ua:sub$ ", "for i in 7; do")
-	enter("> ", "echo $((i * n)); done")
-	user.Expect("42")
-	enter("ua:sub$ ", "rm file")
-	user.Expect("[q] quit: ")
-	user.Type("n")
-	user.Expect("ua: refused")
-	enter("ua:sub$ ", "echo status $?; cat file; sleep 100")
-	user.Expect("status 126\r\ntext")
-	user.Type("\x03")
-	enter("ua:sub$ ", "echo status $?")
-	user.Expect("status 130")
-	enter("ua:sub$ ", "fi")
-	user.Expect("ua: cannot parse")
-	user.Expect("ua:sub$ ")
-	user.Type("half a line\x03")
-	enter("ua:sub$ ", "exit 3")
-	equal(t, "status", m.wait(cmd), 3)
-}

@@ -9,31 +9,52 @@ import (
 // drive runs one script, or the lines that the user types, and returns the
 // shell's last report.
 func (w *worker) drive(kind wire.ShellKind, script string) wire.Request {
-	for message, status := "", 0; ; {
-		if kind != wire.OneScript {
-			line := w.order(wire.Order{Kind: wire.Prompt, Message: message, Status: status})
-			if line.Op != wire.Line {
-				return line
-			}
-			if script, message = line.Text, ""; strings.TrimSpace(script) == "" {
-				continue
-			}
+	switch {
+	case kind == wire.OneScript:
+		report, no := w.runScript(script, w.source)
+		if report.Op == 0 {
+			return w.order(wire.Order{Kind: wire.Quit, Status: no.status, Message: remark(no.message)})
 		}
-		p := w.propose([]string{script}, w.source, 0)[0]
-		no := p.refusal
-		if no == nil {
-			report, o := p.run.execute()
-			if report.Op != wire.Done || kind == wire.OneScript {
-				return report
-			}
-			if no, status = o.refusal, report.Status; no == nil {
-				continue
-			}
-		} else {
-			message, status = remark(no.message), no.status
+		return report
+	case kind == wire.Interactive && w.caller == nil:
+		return newConsole(w).serve()
+	}
+	for next := (wire.Order{Kind: wire.Prompt}); ; {
+		report := w.order(next)
+		if report.Op != wire.Line {
+			return report
 		}
-		if kind != wire.Interactive || no.quits || no.status == StatusFailed {
-			return w.order(wire.Order{Kind: wire.Quit, Status: no.status, Message: message})
+		if next, report = w.runLine(kind, report.Text, w.source, next.Status); report.Op == wire.Exited {
+			return report
 		}
 	}
+}
+
+// runScript judges a script and runs it. The report has no Op if none of it ran.
+func (w *worker) runScript(script, source string) (wire.Request, *refusal) {
+	p := w.propose([]string{script}, source, 0)[0]
+	if p.refusal != nil {
+		return wire.Request{Status: p.refusal.status}, p.refusal
+	}
+	report, o := p.run.execute()
+	return report, o.refusal
+}
+
+// runLine runs a line of a shell that goes on, and returns the order to follow
+// it, unless the report is that the shell has exited.
+func (w *worker) runLine(kind wire.ShellKind, line, source string, lastStatus int) (next wire.Order, report wire.Request) {
+	if strings.TrimSpace(line) == "" {
+		return wire.Order{Kind: wire.Prompt, Status: lastStatus}, report
+	}
+	report, no := w.runScript(line, source)
+	next = wire.Order{Kind: wire.Prompt, Status: report.Status}
+	if report.Op == 0 {
+		next.Message = remark(no.message)
+	} else if report.Op != wire.Done {
+		report.Op = wire.Exited
+	}
+	if no != nil && (kind != wire.Interactive || no.status == StatusFailed) {
+		next.Kind, next.Status = wire.Quit, no.status
+	}
+	return next, report
 }

@@ -19,26 +19,24 @@ import (
 // stopGrace is how long a shell has to stop a command before it is replaced.
 const stopGrace = 5 * time.Second
 
-// agent is the shell that a model drives. Its output is one pipe that lasts
-// between commands, as a terminal would, so a job's output is not lost.
+// agent is a shell while a model drives it.
 type agent struct {
-	s       *Session
-	w       *worker
-	streams [3]*os.File
-	output  *os.File
-	quit    bool
+	s    *Session
+	w    *worker
+	quit bool
+	// capture passes the shell's output on until drain is called.
+	capture func(to io.Writer) (drain func())
+	// replace starts a new shell in place of one that ended with this report.
+	replace func(last wire.Request) (*worker, error)
 }
 
 // Exec carries out an instruction with a model and returns ua's exit status.
 func (s *Session) Exec(instruction string, input io.Reader, asJSON bool) (int, error) {
 	stdout, stderr := s.terminal.Output(os.Stdout), s.terminal.Output(os.Stderr)
 	warn := func(text string) { say(stderr, text) }
-	if c := s.Config; c.Shared && c.LLM.APIKeyCmd != "" {
-		warn(fmt.Sprintf("%s holds api_key_cmd and is readable by others; run: chmod 600 %s", c.File, c.File))
-	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	model, err := llm.Connect(ctx, llm.Settings(s.Config.LLM), warn, append(s.spec().Writable, s.workspace)...)
+	model, err := s.connect(ctx, warn)
 	if err != nil {
 		return StatusFailed, err
 	}
@@ -49,11 +47,11 @@ func (s *Session) Exec(instruction string, input io.Reader, asJSON bool) (int, e
 	for _, notice := range s.notices() {
 		warn(notice)
 	}
-	s.redactor.AddPrivateFiles(s.Config.Home)
 	interrupts, ended := s.watchSignals(cancel)
 	status, err := model.Run(ctx, llm.Task{
-		Instruction: instruction, Input: input, Surroundings: s.surroundings(),
-		Propose: a.propose, Redactor: s.redactor, Log: s.record,
+		Instruction: instruction, Input: input,
+		Surroundings: s.surroundings("The shell starts in " + s.dir + ". Its standard input is empty and it has no terminal."),
+		Propose:      a.propose, Redactor: s.redactor, Log: s.record,
 		Interrupts: interrupts, Stdout: stdout, Stderr: stderr, JSON: asJSON,
 	})
 	select {
@@ -62,6 +60,18 @@ func (s *Session) Exec(instruction string, input io.Reader, asJSON bool) (int, e
 	default:
 		return status, err
 	}
+}
+
+// connect prepares the model, and the redactor for what goes to it.
+func (s *Session) connect(ctx context.Context, warn func(string)) (*llm.Model, error) {
+	if c := s.Config; c.Shared && c.LLM.APIKeyCmd != "" {
+		warn(fmt.Sprintf("%s holds api_key_cmd and is readable by others; run: chmod 600 %s", c.File, c.File))
+	}
+	model, err := llm.Connect(ctx, llm.Settings(s.Config.LLM), warn, append(s.spec().Writable, s.workspace)...)
+	if err == nil {
+		s.redactor.AddPrivateFiles(s.Config.Home)
+	}
+	return model, err
 }
 
 // watchSignals gives Ctrl-C to the model loop and ends it on a hang-up or SIGTERM.
@@ -93,6 +103,8 @@ func offer[T any](ch chan<- T, value T) {
 	}
 }
 
+// newAgent starts a shell for a model alone. Its output is one pipe that lasts
+// between commands, as a terminal would, so a job's output is not lost.
 func (s *Session) newAgent() (*agent, error) {
 	null, err := os.Open(os.DevNull)
 	if err != nil {
@@ -102,21 +114,25 @@ func (s *Session) newAgent() (*agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &agent{s: s, streams: [3]*os.File{null, to, to}, output: from}
-	return a, a.start()
-}
-
-func (a *agent) start() (err error) {
-	a.w, err = a.s.startShell(wire.Setup{Kind: wire.Driven, Name: "ua"}, a.streams, "")
-	return err
-}
-
-func (a *agent) restart() error {
-	a.s.closeJail()
-	if err := a.s.startJail(); err != nil {
-		return err
+	start := func() (*worker, error) {
+		return s.startShell(wire.Setup{Kind: wire.Driven, Name: "ua"}, [3]*os.File{null, to, to}, "")
 	}
-	return a.start()
+	a := &agent{
+		s:       s,
+		capture: func(output io.Writer) func() { return copyOutput(output, from) },
+		replace: func(wire.Request) (*worker, error) { return s.startAgain(start) },
+	}
+	a.w, err = start()
+	return a, err
+}
+
+// startAgain starts a shell in a new jail, since a jail ends with its shell.
+func (s *Session) startAgain(start func() (*worker, error)) (*worker, error) {
+	s.closeJail()
+	if err := s.startJail(); err != nil {
+		return nil, err
+	}
+	return start()
 }
 
 func (a *agent) propose(ctx context.Context, model string, iteration int, commands []string) ([]llm.Step, error) {
@@ -167,7 +183,7 @@ func (a *agent) run(ctx context.Context, r *run, output io.Writer) (llm.Result, 
 	if clock, ok := output.(interface{ Pause() func() }); ok {
 		r.pause = clock.Pause
 	}
-	drain := a.copyOutput(output)
+	drain := a.capture(output)
 	report, o := r.execute()
 	close(done)
 	stop()
@@ -188,32 +204,36 @@ func (a *agent) run(ctx context.Context, r *run, output io.Writer) (llm.Result, 
 		return result, nil
 	}
 	result.Note = "The shell ended and a new one was started, so the directory, variables and jobs are reset."
-	return result, a.restart()
+	next, err := a.replace(report)
+	if err == nil {
+		a.w = next
+	}
+	return result, err
 }
 
-// copyOutput passes the shell's output on until drain is called, which
-// delivers what is in the pipe by then.
-func (a *agent) copyOutput(to io.Writer) (drain func()) {
+// copyOutput passes a pipe's contents on until drain is called, which delivers
+// what is in it by then.
+func copyOutput(to io.Writer, from *os.File) (drain func()) {
 	copied := make(chan struct{})
 	go func() {
 		defer close(copied)
-		_, _ = io.Copy(to, a.output) // it ends at the deadline
+		_, _ = io.Copy(to, from) // it ends at the deadline
 	}()
 	return func() {
-		_ = a.output.SetReadDeadline(time.Now())
+		_ = from.SetReadDeadline(time.Now())
 		<-copied
-		_ = a.output.SetReadDeadline(time.Time{})
+		_ = from.SetReadDeadline(time.Time{})
 		var pending int
-		if raw, err := a.output.SyscallConn(); err == nil {
+		if raw, err := from.SyscallConn(); err == nil {
 			_ = raw.Control(func(fd uintptr) { pending, _ = unix.IoctlGetInt(int(fd), unix.TIOCINQ) })
 		}
-		_, _ = io.CopyN(to, a.output, int64(pending))
+		_, _ = io.CopyN(to, from, int64(pending))
 	}
 }
 
 // surroundings tells the model where it is and what it cannot see.
-func (s *Session) surroundings() string {
-	lines := []string{"The shell starts in " + s.dir + ". Its standard input is empty and it has no terminal."}
+func (s *Session) surroundings(shell string) string {
+	lines := []string{shell}
 	if s.workspace != "" {
 		lines = append(lines, "The workspace is "+s.workspace+".")
 	}
