@@ -120,7 +120,20 @@ func TestPromptEditing(t *testing.T) {
 	p.gets("wrong\x15echo ab"+left+left+"\x1b[3~", "b")
 	p.gets("echo one two\x1bb\x0b\x1bb\x19 ", "two one")
 	p.gets("echo a\x1b[12;40R\x1b[I\x1b[<0;3;4Mb", "ab")
+	p.gets("echo 'a\x16\tb'", "a\tb")
 	p.gets("echo "+strings.Repeat("x", 20000)+" | wc -c", "20001")
+}
+
+func TestNoKeyUpsetsThePrompt(t *testing.T) {
+	p := newMachine(t).atPrompt()
+	for key := '$'; key <= '~'; key++ {
+		if key != '[' && key != 'O' { // these begin a longer key
+			alt := "\x1b" + string(key)
+			p.Type(alt + "a" + alt + " 日 b" + alt + "\x01" + alt + "\x03")
+			lacks(t, p.prompt(), "failed")
+		}
+	}
+	p.gets("echo on", "on")
 }
 
 func TestPromptTakesSeveralLines(t *testing.T) {

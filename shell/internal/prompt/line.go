@@ -3,6 +3,7 @@ package prompt
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -14,6 +15,15 @@ import (
 	"github.com/rivo/uniseg"
 	"golang.org/x/sys/unix"
 )
+
+// actions keep their keys. Of the library's others, some crash or never return
+// on a short line, and one would start an editor with no verdict.
+const actions = `self-insert quoted-insert accept-line end-of-file abort clear-screen
+	forward-char backward-char forward-word backward-word beginning-of-line end-of-line
+	delete-char backward-delete-char kill-line backward-kill-line kill-word backward-kill-word yank undo
+	transpose-chars up-case-word down-case-word capitalize-word
+	up-line-or-history down-line-or-history beginning-of-buffer-or-history end-of-buffer-or-history
+	reverse-search-history yank-last-arg insert-last-argument complete possible-completions`
 
 // lineEditor edits one line at a time with the library.
 type lineEditor struct {
@@ -46,17 +56,11 @@ func newLineEditor(h *history) *lineEditor {
 	e.rl.Keymap.Register(map[string]func(){
 		"self-insert": e.insert, "complete": e.complete, "possible-completions": e.complete,
 		"reverse-search-history": e.search, "clear-screen": e.clear, "interrupt": e.interrupt,
-		"abort": e.rl.Iterations.Reset, "unix-word-rubout": e.cutWord,
+		"abort": e.rl.Iterations.Reset, "unix-word-rubout": e.cutWord, "quoted-insert": e.insertNext,
 	})
 	binds := e.rl.Config.Binds["emacs"]
-	for code, bind := range binds {
-		switch bind.Action {
-		// An editor would start with no verdict. The rest bring settings and
-		// modes that the commands here know nothing of.
-		case "edit-command-line", "edit-and-execute-command", "re-read-init-file", "vi-editing-mode", "forward-search-history":
-			delete(binds, code)
-		}
-	}
+	kept := strings.Fields(actions)
+	maps.DeleteFunc(binds, func(_ string, bind inputrc.Bind) bool { return !slices.Contains(kept, bind.Action) })
 	for code, action := range map[string]string{
 		keyText: "self-insert", keyDelete: "delete-char", "\t": "complete", "\x03": "interrupt",
 		"\x15": "unix-line-discard", "\x17": "unix-word-rubout",
@@ -138,6 +142,9 @@ func (e *lineEditor) feed() (string, error) {
 	if e.last, err = e.nextKey(); e.last.pasted || e.last.isText() && len(e.last.code) > 1 {
 		return keyText, err
 	}
+	if e.last.code == "\x03" {
+		return "\x07\x03", err // Ctrl-G first ends any half of a two-key command
+	}
 	return e.last.code, err
 }
 
@@ -162,6 +169,13 @@ func (e *lineEditor) insert() {
 		more.WriteString(k.code)
 	}
 	e.rl.Cursor().InsertAt([]rune(visible(text) + more.String())...)
+}
+
+// insertNext is the way to type a tab or a line break.
+func (e *lineEditor) insertNext() {
+	if k, err := e.nextKey(); err == nil {
+		e.rl.Cursor().InsertAt([]rune(visible(k.code))...)
+	}
 }
 
 // cutWord cuts back to white space. The library stops at punctuation too.
