@@ -10,6 +10,7 @@ const (
 	Blocked           = "blocked"            // refused by the deny list or a policy
 	Executed          = "executed"           // a program or script ended with status 0
 	Failed            = "failed"             // a program or script ended with another status
+	HandOver          = "handover"           // a script goes to bash, for the Reason given
 	Violation         = "violation"          // a forbidden system call or socket
 	SecretFiltered    = "secret_filtered"    // a secret of some Kind was removed
 	InjectionDetected = "injection_detected" // output held a prompt injection marker

@@ -180,7 +180,7 @@ func (c *call) source() {
 	default:
 		// A yes covers the programs in the file, which the user cannot see here.
 		c.Program = ""
-		c.is(Write, "script", "runs the commands in a file")
+		c.is(c.j.unknowable(), "script", "runs the commands in a file")
 		if isStdin(file) && nameless(c.stdin) != unknown {
 			c.evaluates(c.takeStdin())
 		}

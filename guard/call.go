@@ -75,7 +75,7 @@ func (c *call) judge() string {
 		c.runsForeign()
 	case !known(c.Program):
 		c.Program = ""
-		c.is(Write, "dynamic", "the program's name is known only at run time")
+		c.is(j.unknowable(), "dynamic", "the program's name is known only at run time")
 	case c.inShell && !c.noFunction && c.function():
 		c.builtin = true
 	case c.inShell && c.shellBuiltin():
@@ -87,6 +87,14 @@ func (c *call) judge() string {
 	c.applyPolicy()
 	j.parts[slot].Command = c.Command
 	return c.output
+}
+
+// unknowable is the class of a command that shows only when it runs.
+func (j *judge) unknowable() Class {
+	if j.Unseen {
+		return Destructive
+	}
+	return Write
 }
 
 func size(list []string) (bytes int) {
@@ -214,7 +222,7 @@ func (c *call) evaluates(src string) {
 	output, err := j.script(src)
 	j.nested, j.stdin = nested, stdin
 	if c.output = output; err != nil {
-		c.is(Write, "unparsed", "runs shell text that cannot be parsed")
+		c.is(j.unknowable(), "unparsed", "runs shell text that cannot be parsed")
 	}
 }
 
@@ -224,8 +232,8 @@ func (c *call) runsShell(src string, args ...string) {
 	if j.err != nil {
 		return
 	}
-	zero, inherited := j.zero, j.Functions
-	j.Functions = nil
+	zero, inherited, unseen := j.zero, j.Functions, j.Unseen
+	j.Functions, j.Unseen = nil, true
 	j.isolated(func() {
 		j.spend(16*len(j.variables) + size(c.env))
 		for name, v := range j.variables {
@@ -247,7 +255,7 @@ func (c *call) runsShell(src string, args ...string) {
 		}
 		c.evaluates(src)
 	})
-	j.zero, j.Functions = zero, inherited
+	j.zero, j.Functions, j.Unseen = zero, inherited, unseen
 }
 
 // runsOption judges the command that an option or a variable names.

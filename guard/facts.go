@@ -13,6 +13,10 @@ type Facts struct {
 	Rules     []Rule   // the user's policy; the first match wins
 	Floor     []Rule   // the system's policy, which Rules cannot lower
 
+	// Unseen tells that the script's commands will not be judged again as they
+	// run, so that whatever cannot be known of them counts as destructive.
+	Unseen bool
+
 	// LookPath finds a bare name on PATH and returns its absolute path
 	// without resolving links, or "" if there is none.
 	LookPath func(name string) string

@@ -25,20 +25,27 @@ const (
 )
 
 // JudgeScript judges a whole script before any of it runs. It fails on a
-// syntax error, and on a script over 1 MB or nested over 200 deep.
+// script over 1 MB or nested over 200 deep. It fails on a syntax error too, and
+// then also returns the verdict on the statements before it.
 func JudgeScript(src string, f Facts) (Verdict, error) {
 	if len(src) > maxScript {
 		return Verdict{}, errors.New("the script is larger than 1 MB")
 	}
 	j := newJudge(f)
-	if _, err := j.script(unmarked(src)); err != nil {
-		return Verdict{}, fmt.Errorf("syntax error: %w", err)
-	}
+	_, err := j.script(unmarked(src))
 	j.uncalledFunctions()
-	if j.err != nil {
+	switch {
+	case j.err != nil:
 		return Verdict{}, j.err
+	case err == nil:
+		return j.verdict(), nil
+	case strings.Contains(err.Error(), "nesting is deeper"): // the parser's own limit
+		return Verdict{}, fmt.Errorf("the script is nested more than %d deep", maxDepth)
+	case f.Unseen:
+		j.offset = uint(len(src))
+		j.add(Command{Text: "the rest of the script", Class: Destructive, Rule: "unparsed", Reason: "cannot be parsed: " + err.Error()})
 	}
-	return j.verdict(), nil
+	return j.verdict(), fmt.Errorf("syntax error: %w", err)
 }
 
 // JudgeCommand judges one command as it is about to run. file is the program's

@@ -46,6 +46,9 @@ func Attach() (*Cell, *wire.Conn, error) {
 	return &Cell{}, conn, err
 }
 
+// Inhabited tells whether any process is left in the jail but the keeper and the worker.
+func (c *Cell) Inhabited() bool { return c.layers.Namespaces && unix.Kill(-1, 0) == nil }
+
 // under runs f on a thread that is held to a grant, as Jail.Grant gave it.
 func (c *Cell) under(grant []*os.File, umask int, f func() error) error {
 	return onOwnThread(func() error {

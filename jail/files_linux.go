@@ -24,7 +24,9 @@ func HostFiles() (Files, error) {
 
 // Open opens a file for reading as the jail sees it. Whatever links a command
 // has planted, the lookup cannot leave the jail.
-func (t Files) Open(path string) (*os.File, error) { return t.open(path, unix.O_RDONLY|unix.O_NOCTTY) }
+func (t Files) Open(path string) (*os.File, error) {
+	return t.open(path, unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK) // a planted FIFO must not hold the caller
+}
 
 func (t Files) open(path string, flags uint64) (*os.File, error) {
 	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}

@@ -16,32 +16,37 @@ import (
 // in the shell, which the terminal sent it to at the same moment.
 const ownSignalWait = 50 * time.Millisecond
 
-// await waits for a program, and ends it if its script or job is stopped.
-func (s *shell) await(ctx context.Context, pid int, ownGroup bool) syscall.WaitStatus {
-	sc := scriptOf(ctx)
+// await waits for a program, and ends it if its script or job is stopped. The
+// program is in the shell's own process group unless it has a job.
+func (f *frame) await(pid int, j *job) syscall.WaitStatus {
+	sc := scriptOf(f.ctx)
+	group, _ := syscall.Getpgid(pid)
 	var reaped atomic.Bool
 	send := func(signal syscall.Signal) {
-		if ownGroup {
-			_ = syscall.Kill(-pid, signal)
-		} else if !reaped.Load() {
+		if reaped.Load() {
+			return
+		}
+		if j != nil {
+			_ = syscall.Kill(-group, signal)
+		} else {
 			_ = syscall.Kill(pid, signal)
 		}
 	}
-	defer context.AfterFunc(ctx, func() { stopProgram(context.Cause(ctx), send) })()
-	if sc.inBackground(ctx) {
-		return s.reap(pid, false)
+	defer context.AfterFunc(f.ctx, func() { stopProgram(context.Cause(f.ctx), send) })()
+	defer reaped.Store(true)
+	if jobOf(f.ctx) != nil {
+		return f.reap(pid, j)
 	}
 	sc.started(pid)
-	status := s.reap(pid, true)
-	reaped.Store(true)
-	if status.Signal() == unix.SIGINT && ctx.Err() == nil {
+	status := f.reap(pid, j)
+	if j == nil && status.Signal() == unix.SIGINT && f.ctx.Err() == nil {
 		time.Sleep(ownSignalWait)
 	}
 	// As under bash, a program that handles Ctrl-C and exits keeps the script alive.
-	if signal := sc.reaped(pid); signal != 0 && signal == status.Signal() {
-		sc.cancel(bySignal(signal))
+	if signal := sc.reaped(pid); status.Signaled() && (signal == status.Signal() || f.tty != nil && status.Signal() == unix.SIGINT) {
+		sc.cancel(bySignal(status.Signal()))
 	}
-	if ctx.Err() != nil && ownGroup {
+	if end, stopped := sc.ending(); stopped && end.send != 0 && j != nil && f.tty == nil {
 		send(unix.SIGKILL) // what it started must not outlive a timeout
 	}
 	return status
@@ -49,11 +54,7 @@ func (s *shell) await(ctx context.Context, pid int, ownGroup bool) syscall.WaitS
 
 func stopProgram(cause error, send func(syscall.Signal)) {
 	end, ok := errors.AsType[ending](cause)
-	if !ok {
-		// The interpreter's kill cancels a job with the signal's name.
-		if signal := unix.SignalNum(cause.Error()); signal != 0 {
-			send(signal)
-		}
+	if !ok || end.spares {
 		return
 	}
 	if end.send != 0 {
@@ -62,26 +63,34 @@ func stopProgram(cause error, send func(syscall.Signal)) {
 	time.AfterFunc(killGrace, func() { send(unix.SIGKILL) })
 }
 
-// reap waits until a program has ended. A stop in the foreground suspends ua.
-func (s *shell) reap(pid int, foreground bool) syscall.WaitStatus {
+// reap waits until a program has ended.
+func (f *frame) reap(pid int, j *job) syscall.WaitStatus {
 	for {
-		// Looking before taking lets the stages of a pipeline, which all stop
-		// at once, suspend ua only once.
+		// Looking before taking keeps a process group alive while another
+		// program joins it, and lets a stopped pipeline suspend ua only once.
 		var info unix.Siginfo
 		if err := unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WSTOPPED|unix.WNOWAIT, nil); errors.Is(err, unix.EINTR) {
 			continue
 		}
-		s.suspending.Lock()
+		lock := &f.suspending
+		if j != nil {
+			lock = &j.mu
+		}
+		lock.Lock()
 		var status syscall.WaitStatus
 		got, err := syscall.Wait4(pid, &status, unix.WNOHANG|unix.WUNTRACED, nil)
-		if foreground && status.StopSignal() == unix.SIGTSTP {
-			_, _ = s.link.ask(wire.Request{Op: wire.Suspended})
-		}
-		s.suspending.Unlock()
 		if err != nil {
-			return syscall.WaitStatus(unix.SIGKILL)
+			got, status = pid, syscall.WaitStatus(unix.SIGKILL)
 		}
-		if got == pid && (status.Exited() || status.Signaled()) {
+		switch {
+		case got != pid:
+		case j != nil:
+			j.note(status, f.tty)
+		case status.StopSignal() == unix.SIGTSTP:
+			_, _ = f.link.ask(wire.Request{Op: wire.Suspended})
+		}
+		lock.Unlock()
+		if got == pid && !status.Stopped() {
 			return status
 		}
 	}

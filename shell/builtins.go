@@ -1,169 +1,227 @@
 package shell
 
 import (
-	"context"
-	"errors"
-	"io"
-	"os"
+	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 
-	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/shell/internal/builtin"
+	"github.com/unixagent/ua/shell/internal/dialect"
 )
 
-type builtinFunc func(ctx context.Context, hc interp.HandlerContext, args []string) error
+// defaultPath is the search path of `command -p`.
+const defaultPath = "/bin:/usr/bin"
 
-// ownBuiltin returns our version of a builtin, or nil where the interpreter's serves.
-func (s *shell) ownBuiltin(name string) builtinFunc {
-	switch name {
-	case "builtin", "command":
-		return s.unwrap
-	case "echo":
-		return s.echo
-	case "eval":
-		return s.eval
-	case "exit":
-		return s.exitBuiltin
-	case "kill":
-		return s.kill
-	case "printf":
-		return s.printf
-	case "source", ".":
-		return s.source
-	case "trap":
-		return s.trap
-	case "umask":
-		return s.setUmask
-	case "wait":
-		return s.wait
+// builtin runs one of bash's builtins. Those here need more of the shell than a builtin.Call has.
+func (f *frame) builtin(args []string) error {
+	if run := builtin.Lookup(args[0]); run != nil {
+		return run(f.forBuiltin(args...))
 	}
+	name, rest := args[0], args[1:]
+	switch name {
+	case ":", "true", "false", "shift", "unset", "pushd", "popd":
+		return f.hc.Builtin(f.ctx, args)
+	case "alias":
+		return f.alias(rest)
+	case "unalias":
+		return f.unalias(rest)
+	case "builtin":
+		if len(rest) == 0 {
+			return nil
+		} else if !builtin.IsBuiltin(rest[0]) {
+			return f.fail(1, "builtin: %s: not a shell builtin", rest[0])
+		}
+		return f.command(rest)
+	case "command":
+		return f.commandBuiltin(rest)
+	case "eval":
+		return f.eval(rest)
+	case "source", ".":
+		return f.source(rest)
+	case "exec":
+		return f.execBuiltin(rest)
+	case "exit", "return":
+		return f.exitOrReturn(name, rest)
+	case "set":
+		return f.set(rest)
+	case "shopt":
+		return f.shopt(rest)
+	case "trap":
+		return f.trap(rest)
+	case "umask":
+		return f.umask(rest)
+	case "kill":
+		return f.kill(rest)
+	case "wait":
+		return f.wait(rest)
+	case "jobs":
+		return f.listJobs(rest)
+	case "fg", "bg":
+		return f.resume(name, rest)
+	case "disown":
+		return f.disown(rest)
+	}
+	return builtin.Unsupported("the builtin `" + name + "` here")
+}
+
+// cutFlags returns the letters of the leading options, and the arguments after them.
+func cutFlags(args []string) (letters string, rest []string) {
+	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
+		arg := args[0]
+		if args = args[1:]; arg == "--" {
+			break
+		}
+		letters += arg[1:]
+	}
+	return letters, args
+}
+
+func (f *frame) commandBuiltin(args []string) error {
+	flags, args := cutFlags(args)
+	standard := strings.Contains(flags, "p")
+	switch {
+	case strings.Trim(flags, "pvV") != "":
+		return f.fail(2, "command: -%s: invalid option", flags)
+	case strings.ContainsAny(flags, "vV"):
+		return builtin.Identify(f.forBuiltin("command"), args, strings.Contains(flags, "V"), standard)
+	case len(args) == 0:
+		return nil
+	case standard && !builtin.IsBuiltin(args[0]):
+		return f.launch(args[0], defaultPath, args)
+	}
+	return f.command(args)
+}
+
+func (f *frame) execBuiltin(args []string) error {
+	zero := ""
+	if len(args) > 2 && args[0] == "-a" {
+		zero, args = args[1], args[2:]
+	}
+	flags, args := cutFlags(args)
+	if flags != "" {
+		return builtin.Unsupported("`exec -" + flags + "`")
+	}
+	if len(args) == 0 {
+		return f.hc.Builtin(f.ctx, []string{"exec"}) // it keeps the redirections
+	}
+	if zero == "" {
+		zero = args[0]
+	}
+	found := builtin.FindProgram(f.hc.Dir, f.vars.get("PATH"), args[0]) != ""
+	if f.top() && found && f.setup.Kind != wire.Driven {
+		f.traps.clear()
+		scriptOf(f.ctx).lone.Store(true)
+	}
+	err := f.launch(zero, f.vars.get("PATH"), args)
+	if f.ctx.Err() != nil || !found && f.interactive.Load() {
+		return err
+	}
+	return f.leave(statusOf(err))
+}
+
+func (f *frame) exitOrReturn(name string, args []string) error {
+	status := f.hc.LastExitStatus
+	if name == "exit" && f.top() && f.traps.running {
+		status = f.traps.status
+	}
+	if len(args) > 1 {
+		return builtin.Unsupported("`" + name + "` with several arguments")
+	} else if len(args) == 1 {
+		n, err := strconv.ParseInt(strings.TrimSpace(args[0]), 10, 64)
+		if status = int(uint8(n)); err != nil {
+			status = statusOf(f.fail(2, "%s: %s: numeric argument required", name, args[0]))
+		}
+	}
+	if name == "return" {
+		f.vars.put(returningVariable, "1")
+		return f.hc.Builtin(f.ctx, []string{name, strconv.Itoa(status)})
+	}
+	if f.top() && f.warnOfStoppedJobs() {
+		return interp.ExitStatus(1)
+	}
+	return f.leave(status)
+}
+
+// leave ends this shell or subshell. The top one runs its EXIT trap first,
+// while the script's redirections still hold.
+func (f *frame) leave(status int) error {
+	if f.top() {
+		if f.left = true; f.setup.Kind != wire.Driven {
+			status = f.runExitTrap(status)
+		}
+	}
+	return interp.Exit(status)
+}
+
+func (f *frame) umask(args []string) error {
+	if len(args) == 0 {
+		return f.forBuiltin("umask").Print(fmt.Sprintf("%04o\n", f.vars.umask()))
+	}
+	if _, err := strconv.ParseUint(args[0], 8, 9); err != nil {
+		return builtin.Unsupported("`umask` with anything but a number")
+	}
+	f.vars.put(umaskVariable, args[0])
 	return nil
 }
 
-func (s *shell) builtin(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	run := func() error {
-		if own := s.ownBuiltin(args[0]); own != nil {
-			return own(ctx, hc, args)
-		}
-		return hc.Builtin(ctx, args)
-	}
-	if scriptOf(ctx).stepped {
-		return s.asked(ctx, hc, args, run)
-	}
-	return run()
+func startingUmask() string {
+	mask := unix.Umask(0)
+	unix.Umask(mask)
+	return strconv.FormatInt(int64(mask), 8)
 }
 
-// unwrap keeps `command echo` and `builtin eval` from reaching the interpreter's versions.
-func (s *shell) unwrap(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	rest := args
-	for len(rest) > 0 && (rest[0] == "builtin" || rest[0] == "command" || rest[0] == "--") {
-		rest = rest[1:]
+func (f *frame) alias(args []string) (err error) {
+	if _, args = cutFlags(args); len(args) == 0 {
+		args = slices.Sorted(maps.Keys(f.vars.Get(aliasesVariable).Map))
 	}
-	if len(rest) > 0 {
-		if own := s.ownBuiltin(rest[0]); own != nil {
-			return own(ctx, hc, rest)
-		}
-	}
-	return hc.Builtin(ctx, args)
-}
-
-func (s *shell) eval(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	if err := s.screen(ctx, hc, strings.Join(args[1:], " ")); err != nil {
-		return err
-	}
-	return hc.Builtin(ctx, args)
-}
-
-// source screens a regular file first. A pipe can be read only once; its
-// commands are still judged one by one.
-func (s *shell) source(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	if len(args) < 2 {
-		return hc.Builtin(ctx, args)
-	}
-	path := findProgram(hc, args[1])
-	if path == "" {
-		path = fspath.Join(hc.Dir, args[1])
-	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		text, _ := s.readScript(path) // the builtin reports a failure
-		if err := s.screen(ctx, hc, string(text)); err != nil {
-			return err
-		}
-	}
-	return hc.Builtin(ctx, args)
-}
-
-// umaskVariable mirrors the interpreter's umask, which handlers cannot read.
-const umaskVariable = "__ua_umask"
-
-func (s *shell) setUmask(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	if err := hc.Builtin(ctx, args); err != nil || len(args) == 1 {
-		return err
-	}
-	return hc.Builtin(ctx, []string{"eval", umaskVariable + "=$(builtin umask)"})
-}
-
-func (s *shell) umaskOf(hc interp.HandlerContext) int {
-	if mask, err := strconv.ParseUint(hc.Env.Get(umaskVariable).String(), 8, 9); err == nil {
-		return int(mask)
-	}
-	return s.umask
-}
-
-// write prints a builtin's output. On a broken pipe bash would die of SIGPIPE,
-// which is all that ends `while :; do echo; done | head`.
-func (s *shell) write(hc interp.HandlerContext, builtin, text string) error {
-	_, err := io.WriteString(hc.Stdout, text)
-	if errors.Is(err, unix.EPIPE) && !s.traps.has(unix.SIGPIPE) {
-		return interp.Exit(128 + int(unix.SIGPIPE))
-	}
-	if errno, ok := errors.AsType[unix.Errno](err); ok {
-		return s.fail(hc, 1, "%s: write error: %s", builtin, describe(errno))
-	}
-	return exitStatus(statusOf(err))
-}
-
-func (s *shell) echo(_ context.Context, hc interp.HandlerContext, args []string) error {
-	end, escapes := "\n", false
-	for args = args[1:]; len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == ""; args = args[1:] {
-		for _, flag := range args[0][1:] {
-			if flag == 'n' {
-				end = ""
-			} else {
-				escapes = flag == 'e'
+	for _, arg := range args {
+		name, text, defines := strings.Cut(arg, "=")
+		switch known, ok := f.vars.alias(name); {
+		case defines && (name == "" || strings.ContainsAny(name, " \t\n/$`'\"\\|&;()<>")):
+			err = f.fail(1, "alias: `%s': invalid alias name", name)
+		case defines:
+			f.vars.editMap(aliasesVariable, func(m map[string]string) { m[name] = text })
+		case !ok:
+			err = f.fail(1, "alias: %s: not found", name)
+		default:
+			if err := f.forBuiltin("alias").Print("alias " + name + "=" + singleQuoted(known) + "\n"); err != nil {
+				return err
 			}
 		}
 	}
-	if !escapes {
-		return s.write(hc, "echo", strings.Join(args, " ")+end)
-	}
-	text, _, err := expand.Format(&expand.Config{}, strings.TrimSuffix(strings.Repeat("%b ", len(args)), " ")+end, append([]string{}, args...))
-	if err != nil {
-		return s.fail(hc, 1, "echo: %v", err)
-	}
-	return s.write(hc, "echo", text)
+	return err
 }
 
-func (s *shell) printf(_ context.Context, hc interp.HandlerContext, args []string) error {
-	if args = args[1:]; len(args) > 0 && args[0] == "--" {
-		args = args[1:]
+func (f *frame) unalias(args []string) (err error) {
+	flags, names := cutFlags(args)
+	if flags == "" && len(names) == 0 {
+		return f.fail(2, "unalias: usage: unalias [-a] name [name ...]")
 	}
-	if len(args) == 0 {
-		return s.fail(hc, 2, "printf: usage: printf format [arguments]")
-	}
-	var out strings.Builder
-	for format, args := args[0], args[1:]; ; {
-		text, used, err := expand.Format(&expand.Config{}, format, args)
-		if err != nil {
-			return s.fail(hc, 1, "printf: %v", err)
+	f.vars.editMap(aliasesVariable, func(m map[string]string) {
+		for _, name := range names {
+			if _, ok := m[name]; !ok {
+				err = f.fail(1, "unalias: %s: not found", name)
+			}
+			delete(m, name)
 		}
-		out.WriteString(text)
-		if args = args[used:]; used == 0 || len(args) == 0 {
-			return s.write(hc, "printf", out.String())
+		if flags == "a" {
+			clear(m)
 		}
-	}
+	})
+	return err
+}
+
+func singleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// commandNames lists what the prompt can complete beside programs.
+func (f *frame) commandNames() []string {
+	names := slices.AppendSeq(strings.Fields(dialect.Builtins+" declare export local readonly"), maps.Keys(f.vars.Get(aliasesVariable).Map))
+	names = slices.AppendSeq(names, maps.Keys(f.r.Funcs))
+	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, dialect.Mark) })
 }

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -10,9 +9,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-	"mvdan.cc/sh/v3/interp"
 
-	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/shell/internal/builtin"
 )
 
 const lastSignal = 64
@@ -27,11 +25,11 @@ func parseSignal(text string) (syscall.Signal, bool) {
 }
 
 // kill signals processes, which the interpreter's own cannot.
-func (s *shell) kill(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	name, targets := "TERM", args[1:]
+func (f *frame) kill(args []string) error {
+	name, targets := "TERM", args
 	switch {
 	case len(targets) > 0 && (targets[0] == "-l" || targets[0] == "-L"):
-		return s.listSignals(hc, targets[1:])
+		return f.nameSignals(targets[1:])
 	case len(targets) > 1 && (targets[0] == "-s" || targets[0] == "-n"):
 		name, targets = targets[1], targets[2:]
 	case len(targets) > 0 && targets[0] != "--" && strings.HasPrefix(targets[0], "-"):
@@ -42,90 +40,62 @@ func (s *shell) kill(ctx context.Context, hc interp.HandlerContext, args []strin
 	}
 	sig, ok := parseSignal(name)
 	if !ok {
-		return s.fail(hc, 1, "kill: %s: invalid signal specification", name)
+		return f.fail(1, "kill: %s: invalid signal specification", name)
 	}
 	if len(targets) == 0 {
-		return s.fail(hc, 2, "kill: usage: kill [-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]")
+		return f.fail(2, "kill: usage: kill [-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]")
 	}
 	foreign := func(target string) bool {
 		pid, err := strconv.Atoi(target)
-		return err == nil && pid != os.Getpid()
+		return err == nil && pid != os.Getpid() && f.findJob(target) == nil
 	}
 	// A stepped script has already asked about every builtin.
-	if scriptOf(ctx).stepped || !slices.ContainsFunc(targets, foreign) {
-		return s.signalAll(ctx, hc, sig, targets)
+	if scriptOf(f.ctx).stepped || !slices.ContainsFunc(targets, foreign) {
+		return f.signalAll(sig, targets)
 	}
-	return s.asked(ctx, hc, args, func() error { return s.signalAll(ctx, hc, sig, targets) })
+	return f.asked(append([]string{"kill"}, args...), func() error { return f.signalAll(sig, targets) })
 }
 
-func (s *shell) signalAll(ctx context.Context, hc interp.HandlerContext, sig syscall.Signal, targets []string) (failure error) {
+// signalAll succeeds, as bash's kill does, if any target got the signal.
+func (f *frame) signalAll(sig syscall.Signal, targets []string) error {
+	status := 1
 	for _, target := range targets {
 		pid, err := strconv.Atoi(target)
-		switch {
+		switch j := f.findJob(target); {
+		case j != nil && (err != nil || pid >= firstMadeUpID):
+			err = j.signal(sig)
 		case err != nil:
-			err = hc.Builtin(ctx, []string{"kill", "-" + strconv.Itoa(int(sig)), target})
+			_ = f.fail(1, "kill: %s: no such job", target)
+			continue
 		case pid == os.Getpid() && sig != unix.SIGKILL && sig != 0:
-			s.receive(sig) // at once, so that its trap runs before the next command
+			f.receive(sig) // at once, so that its trap runs before the next command
 		default:
-			if err = syscall.Kill(pid, sig); err != nil {
-				err = s.fail(hc, 1, "kill: (%d) - %s", pid, describe(err))
-			}
+			err = syscall.Kill(pid, sig)
 		}
 		if err != nil {
-			failure = err
+			_ = f.fail(1, "kill: (%s) - %s", target, builtin.Describe(err))
+		} else {
+			status = 0
 		}
 	}
-	return failure
+	return exitStatus(status)
 }
 
-func (s *shell) listSignals(hc interp.HandlerContext, which []string) error {
-	var out strings.Builder
-	for sig := syscall.Signal(1); len(which) == 0 && unix.SignalName(sig) != ""; sig++ {
-		fmt.Fprintf(&out, "%2d) %s\n", sig, unix.SignalName(sig))
+func (f *frame) nameSignals(which []string) error {
+	if len(which) == 0 {
+		return builtin.Unsupported("`kill -l`")
 	}
+	var out strings.Builder
 	for _, text := range which {
 		if n, err := strconv.Atoi(text); err == nil && unix.SignalName(syscall.Signal(n%128)) != "" {
 			fmt.Fprintln(&out, strings.TrimPrefix(unix.SignalName(syscall.Signal(n%128)), "SIG"))
-		} else if sig, ok := parseSignal(text); ok {
+		} else if sig, ok := parseSignal(text); ok && err != nil {
 			fmt.Fprintln(&out, int(sig))
+		} else if ok {
+			return builtin.Unsupported("`kill -l " + text + "`")
 		} else {
-			return s.fail(hc, 1, "kill: %s: invalid signal specification", text)
+			return f.fail(1, "kill: %s: invalid signal specification", text)
 		}
 	}
-	return s.write(hc, "kill", out.String())
-}
-
-// wait is the interpreter's, except that a trapped signal ends it.
-func (s *shell) wait(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	if runnerOf(hc) != s.runner || s.traps.running {
-		return hc.Builtin(ctx, args)
-	}
-	waiting, stop := context.WithCancel(ctx)
-	arrived := make(chan syscall.Signal, 1)
-	go func() {
-		defer close(arrived)
-		select {
-		case sig := <-s.traps.raised:
-			arrived <- sig
-			stop()
-		case <-waiting.Done():
-		}
-	}()
-	err := hc.Builtin(waiting, args)
-	stop()
-	if sig, ok := <-arrived; ok {
-		return interp.ExitStatus(128 + sig)
-	}
-	return err
-}
-
-// asked runs a builtin once the supervisor has judged it.
-func (s *shell) asked(ctx context.Context, hc interp.HandlerContext, args []string, run func() error) error {
-	p, err := s.ask(ctx, hc, wire.Request{Op: wire.MayRun, Args: args})
-	if err != nil {
-		return err
-	}
-	err = run()
-	s.finish(p, statusOf(err))
-	return err
+	return f.forBuiltin("kill").Print(out.String())
 }

@@ -1,11 +1,9 @@
 package shell
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -15,174 +13,156 @@ import (
 
 	"golang.org/x/sys/unix"
 	"mvdan.cc/sh/v3/interp"
-	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
+	"github.com/unixagent/ua/shell/internal/builtin"
 )
 
-// launch runs a program under the grant that the supervisor gives it.
-func (s *shell) launch(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	path, variables := findProgram(hc, args[0]), exported(hc.Env)
-	changed := environ(variables, func(name, value string) bool {
-		given, ok := s.given[name]
-		return !ok || given != value
-	})
-	p, err := s.ask(ctx, hc, wire.Request{Op: wire.MayRun, Path: path, Args: args, Env: changed})
+// process is a program that the supervisor has permitted.
+type process struct {
+	permit
+	path      string
+	args, env []string
+	files     map[int]*os.File // beside the command's streams, or in their place
+}
+
+// launch finds a program and runs it, with zero as its name, under the grant
+// that the supervisor gives it.
+func (f *frame) launch(zero, search string, args []string) error {
+	path, env := builtin.FindProgram(f.hc.Dir, search, args[0]), f.vars.exported()
+	p, err := f.ask(wire.Request{Op: wire.MayRun, Path: path, Args: args, Env: f.changed(env)})
 	if err != nil {
 		return err
 	}
-	env := environ(variables, func(name, _ string) bool { return !slices.Contains(p.Withhold, name) })
 	if path == "" {
-		err = s.fail(hc, 127, "%s: command not found", args[0])
-	} else if err = s.spawn(ctx, hc, p, path, args, env); errors.Is(err, unix.ENOEXEC) {
-		err = s.runAsScript(ctx, hc, path, args, env)
-	} else if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = s.failToStart(hc, args[0], path, failure.Err)
+		f.finish(p, 127)
+		return f.fail(127, "%s: command not found", args[0])
 	}
-	s.finish(p, statusOf(err))
+	env = environ.Set(env, "_", path)
+	err = f.run(process{permit: p, path: path, args: append([]string{zero}, args[1:]...), env: env})
+	if errors.Is(err, unix.ENOEXEC) {
+		return f.runAsScript(path, args, env)
+	}
 	return err
 }
 
-func statusOf(err error) int {
-	if status, ok := errors.AsType[interp.ExitStatus](err); ok {
-		return int(status)
-	} else if err != nil {
-		return 1
-	}
-	return 0
+// changed returns the variables that the script has set.
+func (s *shell) changed(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return s.given[variable] })
 }
 
-// findProgram searches PATH as bash does: a file that cannot be executed
-// counts only when no other has the name. It returns "" if there is none.
-func findProgram(hc interp.HandlerContext, name string) (found string) {
-	if strings.Contains(name, "/") {
-		return fspath.Join(hc.Dir, name)
-	}
-	for dir := range strings.SplitSeq(hc.Env.Get("PATH").String(), ":") {
-		path := fspath.Join(fspath.Join(hc.Dir, dir), name)
-		if info, err := os.Stat(path); err != nil || info.IsDir() {
-			continue
-		}
-		if unix.Access(path, unix.X_OK) == nil {
-			return path
-		}
-		if found == "" {
-			found = path
-		}
-	}
-	return found
-}
-
-func (s *shell) failToStart(hc interp.HandlerContext, name, path string, cause error) error {
-	info, statErr := os.Stat(path)
-	switch {
-	case statErr == nil && info.IsDir():
-		return s.fail(hc, 126, "%s: Is a directory", name)
-	case statErr == nil && errors.Is(cause, unix.ENOENT):
-		return s.fail(hc, 127, "%s: cannot execute: required file not found", name)
-	case errors.Is(cause, unix.ENOENT):
-		return s.fail(hc, 127, "%s: %s", name, describe(cause))
-	}
-	return s.fail(hc, 126, "%s: %s", name, describe(cause))
-}
-
-// describe words an errno or a signal as the C library does.
-func describe(cause any) string {
-	text := fmt.Sprint(cause)
-	return strings.ToUpper(text[:1]) + text[1:]
-}
-
-func (s *shell) spawn(ctx context.Context, hc interp.HandlerContext, p permit, path string, args, env []string) error {
-	sc := scriptOf(ctx)
-	background := sc.inBackground(ctx)
-	streams, err := s.programStreams(hc, background)
+// run runs a process and reports its end. A suspended one is left to its job.
+func (f *frame) run(p process) error {
+	j, umask := f.jobForProgram(), f.vars.umask()
+	streams, err := f.programStreams(p.files)
 	if err != nil {
+		f.finish(p.permit, 1)
 		return err
 	}
-	// A job must not get the terminal's Ctrl-C, and a model's command must be
-	// stoppable with all that it has started.
-	ownGroup := background || s.setup.Kind == wire.Driven
-	var status syscall.WaitStatus
-	program := jail.Program{
-		Path: path, Args: args, Umask: s.umaskOf(hc),
-		Attr: &syscall.ProcAttr{Dir: hc.Dir, Env: env, Files: streams.fds[:], Sys: &syscall.SysProcAttr{Setpgid: ownGroup}},
-		Listen: func(listener *os.File) error {
-			return s.link.tell(wire.Request{Op: wire.Listening, ID: p.ID}, listener)
-		},
-		Wait: func(pid int) { status = s.await(ctx, pid, ownGroup) },
+	toEnd := func() error {
+		err := f.spawn(p, j, streams, umask)
+		if failure, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, unix.ENOEXEC) {
+			err = f.failToStart(p.args[0], p.path, failure.Err)
+		}
+		if errors.Is(err, unix.ENOEXEC) {
+			f.finish(p.permit, 0)
+		} else {
+			f.finish(p.permit, statusOf(err))
+		}
+		return err
 	}
-	err = s.cell.Spawn(p.grant, program)
+	if f.tty == nil || jobOf(f.ctx) != nil {
+		return toEnd()
+	}
+	return f.untilSuspended(j, len(streams.opened) == 0, toEnd)
+}
+
+func (f *frame) failToStart(name, path string, cause error) error {
+	info, statErr := os.Stat(path)
+	_, dirErr := os.Stat(f.hc.Dir)
+	switch {
+	case dirErr != nil:
+		return f.fail(126, "%s: cannot start in %s: %s", name, f.hc.Dir, builtin.Describe(cause))
+	case statErr == nil && info.IsDir():
+		return f.fail(126, "%s: Is a directory", name)
+	case statErr == nil && errors.Is(cause, unix.ENOENT):
+		return f.fail(127, "%s: cannot execute: required file not found", name)
+	case errors.Is(cause, unix.ENOENT):
+		return f.fail(127, "%s: %s", name, builtin.Describe(cause))
+	}
+	return f.fail(126, "%s: %s", name, builtin.Describe(cause))
+}
+
+func (f *frame) spawn(p process, j *job, streams *streams, umask int) error {
+	env := slices.DeleteFunc(p.env, func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(p.Withhold, name)
+	})
+	var status syscall.WaitStatus
+	attempt := func() error {
+		sys, started := j.admit(f.tty)
+		defer started(0)
+		return f.cell.Spawn(p.grant, jail.Program{
+			Path: p.path, Args: p.args, Umask: umask,
+			Attr: &syscall.ProcAttr{Dir: f.hc.Dir, Env: env, Files: streams.fds, Sys: sys},
+			Listen: func(listener *os.File) error {
+				return f.link.tell(wire.Request{Op: wire.Listening, ID: p.ID}, listener)
+			},
+			Wait: func(pid int) {
+				started(pid)
+				f.noteStart(pid)
+				status = f.await(pid, j)
+			},
+		})
+	}
+	err := attempt()
 	// Another fork holds a just-written program open until its own exec.
 	for delay := time.Millisecond; errors.Is(err, unix.ETXTBSY) && delay < time.Second/4; delay *= 2 {
 		time.Sleep(delay)
-		err = s.cell.Spawn(p.grant, program)
+		err = attempt()
 	}
-	streams.drain(ctx)
-	if err != nil {
+	if streams.drain(f.ctx); err != nil {
 		return err
 	}
 	if !status.Signaled() {
 		return exitStatus(status.ExitStatus())
 	}
-	signal := status.Signal()
-	if sc.lone && runnerOf(hc) == s.runner {
+	signal, sc := status.Signal(), scriptOf(f.ctx)
+	if sc.lone.Load() && f.top() {
 		sc.cancel(bySignal(signal))
-	} else if signal != unix.SIGINT && signal != unix.SIGPIPE && ctx.Err() == nil && !background {
-		fmt.Fprintf(hc.Stderr, "ua: %s: %s\n", args[0], describe(signal))
+	} else if signal != unix.SIGINT && signal != unix.SIGPIPE && f.ctx.Err() == nil && jobOf(f.ctx) == nil {
+		fmt.Fprintf(f.hc.Stderr, "ua: %s: %s\n", p.args[0], builtin.Describe(signal))
 	}
 	return interp.ExitStatus(128 + signal)
 }
 
-func exitStatus(status int) error {
-	if status == 0 {
-		return nil
-	}
-	return interp.ExitStatus(status)
-}
+type depthKey struct{}
+
+const maxScriptDepth = 200
 
 // runAsScript runs a file with no #! line in a new shell, with our handlers.
-func (s *shell) runAsScript(ctx context.Context, hc interp.HandlerContext, path string, args, env []string) error {
-	text, err := s.readScript(path)
+func (f *frame) runAsScript(path string, args, env []string) error {
+	text, err := f.readFile(path)
 	if err != nil {
-		return s.fail(hc, 126, "%s: %v", args[0], err)
+		return f.fail(126, "%s: %v", args[0], err)
 	}
-	if first, _, _ := bytes.Cut(text, []byte("\n")); bytes.IndexByte(first, 0) >= 0 {
-		return s.fail(hc, 126, "%s: cannot execute binary file: Exec format error", args[0])
+	if first, _, _ := strings.Cut(text, "\n"); strings.Contains(first, "\x00") {
+		return f.fail(126, "%s: cannot execute binary file: Exec format error", args[0])
 	}
-	file, err := syntax.NewParser().Parse(bytes.NewReader(text), args[0])
-	if err != nil {
-		return s.fail(hc, 2, "%v", err)
-	}
-	if err := s.screen(ctx, hc, string(text)); err != nil {
+	if err := f.screen(text); err != nil {
 		return err
 	}
-	depth, _ := ctx.Value(depthKey{}).(int)
+	depth, _ := f.ctx.Value(depthKey{}).(int)
 	if depth == maxScriptDepth {
-		return s.fail(hc, 126, "%s: scripts are nested more than %d deep", args[0], maxScriptDepth)
+		return f.fail(126, "%s: scripts are nested more than %d deep", args[0], maxScriptDepth)
 	}
-	r, err := s.newRunner(env, hc.Dir, append([]string{"--"}, args[1:]...), s.umaskOf(hc), interp.StdIO(hc.Stdin, hc.Stdout, hc.Stderr))
+	setup := wire.Setup{Name: args[0], Params: args[1:], Env: env, Dir: f.hc.Dir, Origin: wire.FromFile}
+	r, err := f.newRunner(setup, f.vars.get(umaskVariable), interp.StdIO(f.hc.Stdin, f.hc.Stdout, f.hc.Stderr))
 	if err != nil {
 		return err
 	}
 	// Only the status comes back: the new shell's exit is not this one's.
-	return exitStatus(statusOf(r.Run(context.WithValue(ctx, depthKey{}, depth+1), file)))
-}
-
-type depthKey struct{}
-
-const (
-	maxScriptDepth = 200
-	// maxScriptRead is past the size at which the guard refuses a script.
-	maxScriptRead = 2 << 20
-)
-
-func (s *shell) readScript(path string) ([]byte, error) {
-	f, err := s.cell.Open(nil, path, os.O_RDONLY, s.umask)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, maxScriptRead))
+	return exitStatus(statusOf(inFrame(context.WithValue(f.ctx, depthKey{}, depth+1), r, func(f *frame) error { return f.runWhole(setup, text, "") })))
 }

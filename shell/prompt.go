@@ -3,65 +3,97 @@ package shell
 import (
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"golang.org/x/sys/unix"
+	"mvdan.cc/sh/v3/expand"
 
 	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/shell/internal/builtin"
+	"github.com/unixagent/ua/shell/internal/dialect"
 	"github.com/unixagent/ua/shell/internal/prompt"
 )
 
-// prompt reads one complete command from the terminal. It returns nothing to
-// run after Ctrl-C, and ends the shell at the end of input.
+// prompt reads one whole command. It returns nothing to run after Ctrl-C, and
+// ends the shell at the end of input.
 func (s *shell) prompt(order wire.Order) *wire.Request {
-	status := order.Status
-	s.early.CompareAndSwap(int32(unix.SIGINT), 0)
-	if s.editor == nil {
-		s.editor = prompt.New(order.History)
+	if s.prompts++; s.interactive.Load() {
+		s.early.CompareAndSwap(int32(unix.SIGINT), 0)
 	}
-	sc := newScript(0, false)
-	// The interpreter never saw a line that was refused.
-	s.lastStatus = status
-	if set, err := syntax.NewParser().Parse(strings.NewReader(fmt.Sprintf("(builtin exit %d) && :", status)), ""); err == nil {
-		_ = s.runner.Run(sc.ctx, set)
-	}
-	sc.prompting = true
-	s.current.Store(sc)
-	s.catchUp(sc)
-	text, err := s.editor.Read(sc.ctx, prompt.View{Dir: s.runner.Dir, Home: s.runner.Vars["HOME"].String(), Path: s.runner.Vars["PATH"].String(), Status: status, Jailed: s.setup.Jailed, Complete: complete})
-	s.current.Store(nil)
-	end, stopped := sc.ending()
-	sc.cancel(nil)
+	var typed, text string
+	var readErr error
+	s.left = false
+	end, stuck := s.run(newScript(wire.Order{}), func(f *frame) error {
+		if s.interactive.Load() {
+			typed, readErr = f.readTyped(order)
+		} else {
+			typed, readErr = f.readStreamed()
+		}
+		if text = typed; f.vars.option("expand_aliases") {
+			text = dialect.ExpandAliases(typed, f.vars.alias)
+		}
+		if errors.Is(readErr, io.EOF) && f.warnOfStoppedJobs() {
+			readErr = nil
+		}
+		// The interpreter never saw a line that was refused, so this sets $?.
+		return exitStatus(order.Status)
+	})
 	switch {
-	case stopped && end.exits:
+	case stuck || end.exits || end.signal != 0 && !s.interactive.Load():
 		return s.exit(end)
-	case stopped || errors.Is(err, prompt.ErrInterrupt):
-		text = ""
-	case err != nil && text == "":
-		fmt.Fprintln(os.Stderr, "exit")
-		return s.exit(ending{status: s.lastStatus})
+	case end.signal != 0 || errors.Is(readErr, prompt.ErrInterrupt):
+		return &wire.Request{Op: wire.Line}
+	case readErr != nil && typed == "":
+		if s.interactive.Load() {
+			fmt.Fprintln(os.Stderr, "exit")
+		}
+		return s.exit(ending{status: order.Status})
 	}
-	return &wire.Request{Op: wire.Line, Text: text, Typed: text}
+	return &wire.Request{Op: wire.Line, Typed: typed, Text: text}
 }
 
-func complete(text string) bool {
-	line := strings.TrimSuffix(text, "\n")
-	if backslashes := len(line) - len(strings.TrimRight(line, `\`)); backslashes%2 == 1 {
-		return false
+func (f *frame) readTyped(order wire.Order) (string, error) {
+	if f.editor == nil {
+		f.editor = prompt.New(order.History)
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
-	if err != nil {
-		return !syntax.IsIncomplete(err)
-	}
-	closed := true
-	syntax.Walk(file, func(node syntax.Node) bool {
-		if r, ok := node.(*syntax.Redirect); ok && (r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc) {
-			closed = closed && r.ClosePos.IsValid()
-		}
-		return closed
+	f.reportJobs()
+	return f.editor.Read(f.ctx, prompt.View{
+		Dir: f.hc.Dir, Home: f.vars.get("HOME"), Path: f.vars.get("PATH"), Status: order.Status, Jailed: f.setup.Jailed,
+		Commands: f.commandNames(), Variables: slices.Collect(maps.Keys(f.vars.all())), Complete: dialect.Complete,
 	})
-	return closed
+}
+
+// readStreamed takes no more than the command: what follows is its standard input.
+func (f *frame) readStreamed() (string, error) {
+	const line = dialect.Mark + "line"
+	var text strings.Builder
+	for text.Len() < maxScriptRead {
+		call := f.forBuiltin("read", "-r")
+		call.Stdin, call.Vars = os.Stdin, renaming{f.vars, "REPLY", line}
+		err := builtin.Lookup("read")(call)
+		if text.WriteString(f.vars.get(line)); err != nil {
+			return text.String(), io.EOF
+		}
+		if text.WriteByte('\n'); dialect.Complete(text.String()) {
+			break
+		}
+	}
+	return text.String(), nil
+}
+
+// renaming keeps a builtin that the shell uses for itself from changing a script's variable.
+type renaming struct {
+	variables
+	from, to string
+}
+
+func (r renaming) Set(name string, v expand.Variable) error {
+	if name == r.from {
+		name = r.to
+	}
+	return r.variables.Set(name, v)
 }

@@ -1,71 +1,120 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
-	"mvdan.cc/sh/v3/interp"
 
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/shell/internal/builtin"
+	"github.com/unixagent/ua/shell/internal/dialect"
 )
 
-// open opens the file of a redirection, a source or a $(<file), under the
-// grant that it needs and no wider.
+// open opens the file of a redirection, or calls a hook from within a word.
 func (s *shell) open(ctx context.Context, name string, flags int, _ os.FileMode) (io.ReadWriteCloser, error) {
-	hc := interp.HandlerCtx(ctx)
+	f := s.frame(ctx)
+	if name == stubFile {
+		return &pseudoFile{Reader: strings.NewReader(evaluateStub)}, nil
+	}
+	if f.r.Exited() {
+		return &pseudoFile{Writer: io.Discard}, nil // expanding the name has failed, and ended the command
+	}
+	name, clobbers := strings.CutSuffix(name, dialect.Clobber)
+	name, unquoted := strings.CutSuffix(name, dialect.Unquoted)
+	if strings.HasPrefix(name, dialect.Mark) {
+		err := f.inlineHook(name)
+		if gap, ok := errors.AsType[builtin.Unsupported](err); ok {
+			err = s.cannot(ctx, string(gap))
+		}
+		return &pseudoFile{}, err
+	}
+	if unquoted {
+		fields := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune(cmp.Or(f.vars.get("IFS"), " \t\n"), r) })
+		if len(fields) != 1 {
+			return nil, openError(name, errors.New("ambiguous redirect"))
+		}
+		if name = fields[0]; strings.ContainsAny(name, "*?[") {
+			return nil, s.cannot(ctx, "a glob as a redirection's file")
+		}
+	}
+	if flags&os.O_TRUNC != 0 && !clobbers && f.vars.option("noclobber") {
+		if info, err := os.Stat(fspath.Join(f.hc.Dir, name)); err == nil && info.Mode().IsRegular() {
+			return nil, openError(name, errors.New("cannot overwrite existing file"))
+		}
+	}
+	return f.openFile(name, flags)
+}
+
+// openFile opens a file under the grant that it needs and no wider.
+func (f *frame) openFile(name string, flags int) (io.ReadWriteCloser, error) {
 	switch name {
 	case "":
 		return nil, openError(name, unix.ENOENT)
 	case os.DevNull:
 		return os.OpenFile(name, flags&unix.O_ACCMODE, 0)
 	case "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0":
-		if hc.Stdin == s.stdin {
-			return share(name, os.Stdin)
-		}
-		return share(name, hc.Stdin)
+		return share(name, f.hc.Stdin)
 	case "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1":
-		return share(name, hc.Stdout)
+		return share(name, f.hc.Stdout)
 	case "/dev/stderr", "/dev/fd/2", "/proc/self/fd/2":
-		return share(name, hc.Stderr)
+		return share(name, f.hc.Stderr)
 	}
-	path := fspath.Join(hc.Dir, name)
+	path := fspath.Join(f.hc.Dir, name)
+	f.noteOpen(path)
 	if flags&unix.O_ACCMODE == unix.O_RDONLY {
-		if s.setup.TellReads {
-			if _, err := s.ask(ctx, hc, wire.Request{Op: wire.MayRead, Path: path}); err != nil {
+		if f.setup.TellReads {
+			if _, err := f.ask(wire.Request{Op: wire.MayRead, Path: path}); err != nil {
 				return nil, err
 			}
 		}
-		return s.openUnder(hc, nil, name, path, flags)
+		return f.openUnder(nil, name, path, flags)
 	}
-	p, err := s.ask(ctx, hc, wire.Request{Op: wire.MayWrite, Path: path, Truncate: flags&os.O_TRUNC != 0})
+	p, err := f.ask(wire.Request{Op: wire.MayWrite, Path: path, Truncate: flags&os.O_TRUNC != 0})
 	if errors.Is(err, errSkipped) {
 		return nil, openError(name, errors.New("skipped"))
 	} else if err != nil {
 		return nil, err
 	}
-	f, err := s.openUnder(hc, p.grant, name, path, flags)
-	s.finish(p, statusOf(err))
-	return f, err
+	file, err := f.openUnder(p.grant, name, path, flags)
+	f.finish(p, statusOf(err))
+	return file, err
 }
 
-func (s *shell) openUnder(hc interp.HandlerContext, grant []*os.File, name, path string, flags int) (io.ReadWriteCloser, error) {
-	f, err := s.cell.Open(grant, path, flags, s.umaskOf(hc))
+func (f *frame) openUnder(grant []*os.File, name, path string, flags int) (io.ReadWriteCloser, error) {
+	file, err := f.cell.Open(grant, path, flags, f.vars.umask())
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, openError(name, failure.Err)
 	} else if err != nil {
 		return nil, err
 	}
-	return f, nil
+	return file, nil
+}
+
+// readDir lists a directory for a glob. To bash one that cannot be read is
+// empty, where the interpreter would drop the whole command.
+func readDir(_ context.Context, path string) ([]fs.DirEntry, error) {
+	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
+			return nil, nil
+		}
+		return nil, err
+	}
+	defer dir.Close()
+	entries, _ := dir.ReadDir(-1)
+	return entries, nil
 }
 
 // openError reads "ua: NAME: Reason". The interpreter goes on only after this type.
 func openError(name string, cause error) error {
-	return &fs.PathError{Op: "ua:", Path: name, Err: errors.New(describe(cause))}
+	return &fs.PathError{Op: "ua:", Path: name, Err: errors.New(builtin.Describe(cause))}
 }
 
 // share returns one of the command's own streams as a file that can be closed
@@ -73,18 +122,28 @@ func openError(name string, cause error) error {
 func share(name string, stream any) (io.ReadWriteCloser, error) {
 	switch stream := stream.(type) {
 	case *os.File:
-		fd, err := unix.FcntlInt(stream.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+		file, err := duplicate(stream)
 		if err != nil {
 			return nil, openError(name, err)
 		}
-		return os.NewFile(uintptr(fd), name), nil
+		return file, nil
 	case io.Writer:
-		return &sharedWriter{stream}, nil
+		return &pseudoFile{Writer: stream}, nil
 	}
 	return nil, openError(name, unix.EBADF)
 }
 
-type sharedWriter struct{ io.Writer }
+// pseudoFile is a stream that needs no closing. With no Reader it is empty.
+type pseudoFile struct {
+	Reader io.Reader
+	io.Writer
+}
 
-func (*sharedWriter) Read([]byte) (int, error) { return 0, io.EOF }
-func (*sharedWriter) Close() error             { return nil }
+func (p *pseudoFile) Read(b []byte) (int, error) {
+	if p.Reader == nil {
+		return 0, io.EOF
+	}
+	return p.Reader.Read(b)
+}
+
+func (*pseudoFile) Close() error { return nil }

@@ -3,9 +3,13 @@ package shell
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/unixagent/ua/internal/wire"
 )
 
 const (
@@ -20,14 +24,23 @@ const (
 // script is one piece of text while it runs. Its background jobs outlive it
 // and keep asking in its name.
 type script struct {
-	id        uint64
-	stepped   bool
-	lone      bool // it is one simple command, which stands in for the shell
-	prompting bool // it only waits for a line
-	ctx       context.Context
-	cancel    context.CancelCauseFunc
+	id       uint64
+	stepped  bool
+	ruled    []string    // builtins that a policy rule names
+	bash     string      // where it is, if the script may be handed to it
+	lone     atomic.Bool // its program stands in for the shell
+	finished atomic.Bool
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+
+	// Under job control:
+	line     *job
+	programs sync.WaitGroup
+	suspend  sync.Once
 
 	mu         sync.Mutex
+	pipelines  map[string]*pipeline
+	begun      int            // how many pipelines
 	foreground map[int]bool   // by pid
 	deferred   syscall.Signal // arrived while a foreground program was running
 }
@@ -38,6 +51,7 @@ type ending struct {
 	signal  syscall.Signal // it ended the script
 	send    syscall.Signal // for the programs that still run; 0 if they had it already
 	refused bool
+	spares  bool // its programs live on, stopped or already signalled
 	exits   bool // an interactive shell ends with the script
 }
 
@@ -49,23 +63,21 @@ func bySignal(signal syscall.Signal) ending {
 
 type scriptKey struct{}
 
-func newScript(id uint64, stepped bool) *script {
-	sc := &script{id: id, stepped: stepped, foreground: map[int]bool{}}
+func newScript(order wire.Order) *script {
+	sc := &script{id: order.ID, stepped: order.Stepped, ruled: order.Ruled, bash: order.Bash, foreground: map[int]bool{}, pipelines: map[string]*pipeline{}}
+	sc.line = newJob(strings.TrimSpace(order.Script))
+	sc.line.foreground = true
 	sc.ctx, sc.cancel = context.WithCancelCause(context.WithValue(context.Background(), scriptKey{}, sc))
 	return sc
 }
 
 func scriptOf(ctx context.Context) *script { return ctx.Value(scriptKey{}).(*script) }
 
-// inBackground tells whether ctx is a job's: the interpreter gives each job a
-// context of its own.
-func (sc *script) inBackground(ctx context.Context) bool { return ctx.Done() != sc.ctx.Done() }
-
 func (sc *script) ending() (ending, bool) { return errors.AsType[ending](context.Cause(sc.ctx)) }
 
 // refuse stops the whole script, from whichever subshell or job.
-func (sc *script) refuse() error {
-	end := ending{status: statusRefused, send: syscall.SIGTERM, refused: true}
+func (sc *script) refuse(status int) error {
+	end := ending{status: status, send: syscall.SIGTERM, refused: true}
 	sc.cancel(end)
 	return end
 }

@@ -5,12 +5,11 @@
 package shell
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
-	"reflect"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
@@ -18,17 +17,16 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
+	"github.com/unixagent/ua/shell/internal/dialect"
 	"github.com/unixagent/ua/shell/internal/prompt"
 )
 
-// jobGrace is how long an exiting shell waits for its background jobs and
-// process substitutions, which end with the jail.
+// jobGrace is how long an exiting shell waits for its background jobs,
+// which end with the jail.
 const jobGrace = time.Second
 
 type shell struct {
@@ -36,16 +34,18 @@ type shell struct {
 	link   *link
 	nested bool
 	setup  wire.Setup
-	given  map[string]string // the starting environment
-	umask  int               // the starting one
-	stdin  *os.File          // descriptor 0, as builtins read it
+	given  map[string]bool // the starting environment, as NAME=value
+	stdin  *os.File
+	tty    *tty // nil without job control
+	jobs   jobs
 	runner *interp.Runner
 	editor *prompt.Editor
 
-	// Of the last script, for the EXIT trap and the shell's own status.
-	lastRun     uint64
-	lastStatus  int
-	lastStepped bool
+	// Only the top shell's goroutine uses these.
+	last              wire.Order // that started a script; the EXIT trap asks in its name
+	left              bool       // it ran exit, or failed under set -e
+	orphans           bool       // bash may have left jobs behind
+	prompts, warnedAt int
 
 	current     atomic.Pointer[script]
 	traps       *traps
@@ -91,87 +91,91 @@ func Serve(cell *jail.Cell, conn *wire.Conn, nested *wire.Setup) (int, error) {
 	return 0, errNoSupervisor
 }
 
-func (s *shell) start(setup wire.Setup) error {
-	s.setup, s.given, s.stdin = setup, map[string]string{}, interruptibleStdin()
+func (s *shell) start(setup wire.Setup) (err error) {
+	s.setup, s.given, s.stdin = setup, map[string]bool{}, os.Stdin
 	for _, variable := range setup.Env {
-		name, value, _ := strings.Cut(variable, "=")
-		s.given[name] = value
+		s.given[variable] = true
 	}
-	s.interactive.Store(setup.Kind == wire.Interactive)
-	s.umask = unix.Umask(0)
-	unix.Umask(s.umask)
-	var err error
-	s.runner, err = s.newRunner(setup.Env, setup.Dir, slices.Concat(setup.Options, []string{"--"}, setup.Params), s.umask,
-		interp.StdIO(s.stdin, os.Stdout, os.Stderr))
+	if setup.Kind == wire.Interactive {
+		s.interactive.Store(true)
+		if s.tty = controlledTTY(); s.tty != nil {
+			signal.Notify(s.traps.incoming, unix.SIGTTIN, unix.SIGTTOU)
+		}
+	}
+	s.runner, err = s.newRunner(setup, startingUmask(), interp.StdIO(os.Stdin, os.Stdout, os.Stderr))
 	return err
 }
 
-func (s *shell) newRunner(env []string, dir string, params []string, umask int, streams interp.RunnerOption) (*interp.Runner, error) {
+func (s *shell) newRunner(setup wire.Setup, umask string, streams interp.RunnerOption) (*interp.Runner, error) {
+	env := startingEnviron(setup.Env)
 	r, err := interp.New(
-		interp.Env(expand.ListEnviron(env...)), interp.Dir(dir), streams,
-		interp.BackgroundContext(context.Background()),
-		interp.CallHandler(s.call), interp.OpenHandler(s.open),
+		interp.Env(env), interp.Dir(setup.Dir), streams,
+		interp.CallHandler(s.call), interp.OpenHandler(s.open), interp.ReadDirHandler2(readDir),
 		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return s.exec }),
 	)
 	if err != nil {
 		return nil, err
 	}
-	// The interpreter starts at 022 whatever it inherits.
-	if umask != 0o022 {
-		sc := newScript(0, false)
-		defer sc.cancel(nil)
-		if err := r.Run(sc.ctx, command("umask", fmt.Sprintf("%04o", umask))); err != nil {
-			return nil, err
+	return r, inFrame(newScript(wire.Order{}).ctx, r, func(f *frame) error {
+		f.r.Params = setup.Params
+		f.vars.withBashs(setup.Name, env)
+		f.vars.put(umaskVariable, umask)
+		options := strings.Fields(dialect.DefaultOptions)
+		switch {
+		case setup.Kind == wire.Interactive:
+			options = append(options, dialect.IsInteractive, "expand_aliases")
+			f.vars.put("PS1", "ua$ ")
+		case setup.Origin == wire.FromStdin:
+			options = append(options, dialect.ReadsStdin)
+		case setup.Origin == wire.FromArgument:
+			options = append(options, dialect.HasCommand)
 		}
-	} else {
-		r.Reset()
-	}
-	return r, interp.Params(params...)(r)
-}
-
-func command(words ...string) *syntax.CallExpr {
-	call := &syntax.CallExpr{}
-	for _, word := range words {
-		call.Args = append(call.Args, &syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: word}}})
-	}
-	return call
+		f.vars.putList(optionsVariable, options)
+		changes, _, gap := dialect.ParseSet(append(slices.Clip(setup.Options), "--"))
+		if f.switchOptions(append(changes, dialect.Change{Name: "login_shell", On: setup.Login})...); gap != "" {
+			f.vars.editMap(residueVariable, func(m map[string]string) { m[gap] = commandsFor(setup.Options) })
+		}
+		return nil
+	})
 }
 
 // runOrder runs one script and returns the report on it.
 func (s *shell) runOrder(order wire.Order) *wire.Request {
-	end, stuck := s.run(newScript(order.ID, order.Stepped), order.Script)
-	s.lastRun, s.lastStatus, s.lastStepped = order.ID, end.status, order.Stepped
+	s.last, s.left = order, false
+	end, stuck := s.run(newScript(order), func(f *frame) error { return f.runWhole(s.setup, order.Script, order.ToBash) })
 	switch {
 	case stuck:
 		return &wire.Request{Op: wire.Exited, Status: end.status, Signal: int(end.signal)}
-	case s.setup.Kind == wire.OneScript, s.setup.Kind == wire.Interactive && end.exits:
+	case s.setup.Kind == wire.OneScript, s.setup.Kind != wire.Driven && end.exits, s.setup.Kind == wire.Streamed && (end.refused || end.signal != 0):
 		return s.exit(end)
+	case s.tty != nil && (end.signal == unix.SIGINT || end.spares):
+		fmt.Fprintln(os.Stderr) // past the ^C or ^Z
 	}
 	return &wire.Request{
 		Op: wire.Done, Status: end.status, Signal: int(end.signal),
-		Dir: s.runner.Dir, Path: s.runner.Vars["PATH"].String(), Functions: slices.Collect(maps.Keys(s.runner.Funcs)),
+		Dir: s.runner.Dir, Path: variablesOf(s.runner).get("PATH"), Functions: slices.Collect(maps.Keys(s.runner.Funcs)),
 	}
 }
 
-// run interprets text. It is stuck if the script was stopped but a builtin
-// waits in a call that nothing can interrupt.
-func (s *shell) run(sc *script, text string) (end ending, stuck bool) {
-	defer sc.cancel(nil)
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), s.setup.Name)
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "ua: %v\n", err)
-		return ending{status: 2}, false
+// run does something in the top shell. It is stuck if the script was stopped
+// but a builtin waits in a call that nothing can interrupt.
+func (s *shell) run(sc *script, do func(*frame) error) (end ending, stuck bool) {
+	defer sc.finished.Store(true)
+	if s.tty != nil {
+		s.tty.modes.Store(s.tty.currentModes())
 	}
-	sc.lone = s.setup.Kind == wire.OneScript && isLoneCommand(file) && !s.traps.has(exitTrap)
 	s.current.Store(sc)
 	defer s.current.Store(nil)
 	s.catchUp(sc)
 	done := make(chan error, 1)
-	go func() { done <- s.runner.Run(sc.ctx, file) }()
+	go func() { done <- inFrame(sc.ctx, s.runner, do) }()
+	var err error
 	select {
 	case err = <-done:
 	case <-sc.ctx.Done():
-		sc.awaitIdle()
+		if end, _ := sc.ending(); !end.spares {
+			sc.awaitIdle()
+		}
 		select {
 		case err = <-done:
 		case <-time.After(builtinGrace):
@@ -181,42 +185,35 @@ func (s *shell) run(sc *script, text string) (end ending, stuck bool) {
 	if end, stopped := sc.ending(); stopped {
 		return end, stuck
 	}
-	end.exits = s.runner.Exited()
-	if status, ok := errors.AsType[interp.ExitStatus](err); ok {
-		end.status = int(status)
-	} else if err != nil {
+	end = ending{status: statusOf(err), exits: s.left || s.runner.Exited() && !s.interactive.Load()}
+	if _, isStatus := errors.AsType[interp.ExitStatus](err); !isStatus && end.status != 0 {
 		fmt.Fprintf(os.Stderr, "ua: %v\n", err)
-		end.status, end.exits = 1, false
+	} else if vars := variablesOf(s.runner); end.exits && !s.left && vars.option(dialect.HasCommand) && !vars.option("errexit") {
+		end.status = 127 // bash -c gives this for an unset variable
 	}
 	return end, false
 }
 
-// isLoneCommand tells whether bash would replace itself with the script's program.
-func isLoneCommand(file *syntax.File) bool {
-	if len(file.Stmts) != 1 || file.Stmts[0].Background || file.Stmts[0].Negated {
-		return false
-	}
-	_, simple := file.Stmts[0].Cmd.(*syntax.CallExpr)
-	return simple
-}
-
 // exit runs the EXIT trap, if it has not run, and returns the last report.
 func (s *shell) exit(end ending) *wire.Request {
-	if action := s.traps.take(exitTrap); action != "" {
+	if action, _ := s.traps.action(exitTrap); action != "" {
 		s.early.Store(0) // a second copy of the signal that ended the script
 		s.interrupted.Store(0)
-		after, stuck := s.run(newScript(s.lastRun, s.lastStepped), fmt.Sprintf("set +e; (exit %d); %s", end.status, action))
-		if (after.exits || stuck) && end.signal == 0 && !end.refused {
+		after, _ := s.run(newScript(s.last), func(f *frame) error { return f.leave(end.status) })
+		if end.signal == 0 && !end.refused {
 			end = after
 		}
 	}
 	report := &wire.Request{Op: wire.Exited, Status: end.status, Signal: int(end.signal)}
-	if end.signal != 0 || end.refused {
+	if end.signal != 0 || end.refused || s.tty != nil {
 		return report
 	}
 	done := make(chan struct{})
 	go func() {
-		s.runner.WaitBackground()
+		s.jobs.running.Wait()
+		for s.orphans && s.cell.Inhabited() {
+			time.Sleep(2 * time.Millisecond)
+		}
 		close(done)
 	}()
 	select {
@@ -225,11 +222,4 @@ func (s *shell) exit(end ending) *wire.Request {
 		report.Jobs = true
 	}
 	return report
-}
-
-// runnerOf returns the shell or subshell that called a handler. The interpreter
-// does not offer it, but only it knows its functions and whether it is the
-// top shell.
-func runnerOf(hc interp.HandlerContext) *interp.Runner {
-	return (*interp.Runner)(reflect.ValueOf(hc).FieldByName("runner").UnsafePointer())
 }

@@ -43,10 +43,13 @@ func (s *shell) forward(sig syscall.Signal) {
 			s.forwarded.Store(int32(sig))
 		}
 		_ = syscall.Kill(0, sig)
+		if sc := s.current.Load(); sc != nil && s.interactive.Load() && sig != unix.SIGTERM {
+			_ = sc.line.signal(sig)
+		}
 		return
 	}
 	s.receive(sig)
-	if sc := s.current.Load(); sc != nil && sc.lone {
+	if sc := s.current.Load(); sc != nil && sc.lone.Load() {
 		sc.signalForeground(sig)
 	}
 }
@@ -59,7 +62,7 @@ func (s *shell) receive(sig syscall.Signal) {
 	sc := s.current.Load()
 	switch {
 	case sig == unix.SIGTSTP:
-		if sc != nil && !sc.prompting && sc.idle() && s.suspending.TryLock() {
+		if sc != nil && !s.interactive.Load() && sc.idle() && s.suspending.TryLock() {
 			_, _ = s.link.ask(wire.Request{Op: wire.Suspended})
 			s.suspending.Unlock()
 		}
@@ -67,7 +70,7 @@ func (s *shell) receive(sig syscall.Signal) {
 	case sig == unix.SIGTERM && s.interactive.Load():
 	case sc == nil:
 		s.early.Store(int32(sig))
-	case (sc.lone || sig == unix.SIGINT) && sc.deferSignal(sig):
+	case (sc.lone.Load() || sig == unix.SIGINT) && sc.deferSignal(sig):
 	default:
 		sc.cancel(bySignal(sig))
 	}
@@ -75,7 +78,7 @@ func (s *shell) receive(sig syscall.Signal) {
 
 // harmlessSignals do nothing to a shell. A broken pipe shows in the write.
 var harmlessSignals = []syscall.Signal{
-	0, unix.SIGQUIT, unix.SIGPIPE, unix.SIGCHLD, unix.SIGCONT, unix.SIGURG, unix.SIGWINCH,
+	0, unix.SIGQUIT, unix.SIGPIPE, unix.SIGCHLD, unix.SIGCONT, unix.SIGURG, unix.SIGWINCH, unix.SIGTTIN, unix.SIGTTOU,
 }
 
 // interrupt stops a script, as Ctrl-C would, whatever traps it has set.

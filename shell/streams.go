@@ -7,30 +7,14 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
-	"mvdan.cc/sh/v3/interp"
 
 	"github.com/unixagent/ua/internal/wire"
 )
 
-// interruptibleStdin returns the standard input for builtins. A terminal is
-// opened anew without blocking, so that Ctrl-C can end a read, while programs
-// keep the blocking descriptor that they expect.
-func interruptibleStdin() *os.File {
-	if _, err := unix.IoctlGetInt(0, unix.TIOCGSID); err != nil || !term.IsTerminal(0) {
-		return os.Stdin
-	}
-	fd, err := unix.Open("/dev/tty", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return os.Stdin
-	}
-	return os.NewFile(uintptr(fd), "/dev/stdin")
-}
-
 // streams are a program's standard descriptors. Where the interpreter's stream
 // is no file, as in a command substitution, a pipe stands in for it.
 type streams struct {
-	fds     [3]uintptr
+	fds     []uintptr
 	opened  []*os.File
 	copying sync.WaitGroup
 }
@@ -38,32 +22,73 @@ type streams struct {
 // closedFD makes ForkExec close that descriptor in the program.
 const closedFD = ^uintptr(0)
 
-func (s *shell) programStreams(hc interp.HandlerContext, background bool) (*streams, error) {
-	st := &streams{fds: [3]uintptr{closedFD}}
-	stdin, _ := hc.Stdin.(*os.File)
-	switch {
-	case stdin == s.stdin && background:
-		null, err := os.Open(os.DevNull)
-		if err != nil {
-			return nil, err
-		}
-		st.fds[0], st.opened = null.Fd(), append(st.opened, null)
-	case stdin == s.stdin:
-		st.fds[0] = 0
-	case stdin != nil:
+func (f *frame) programStreams(more map[int]*os.File) (st *streams, err error) {
+	st = &streams{fds: []uintptr{closedFD, closedFD, closedFD}}
+	if stdin, ok := f.hc.Stdin.(*os.File); ok {
 		st.fds[0] = stdin.Fd()
 	}
-	var err error
-	if st.fds[1], err = st.output(hc.Stdout); err == nil {
-		if st.fds[2] = st.fds[1]; hc.Stderr != hc.Stdout {
-			st.fds[2], err = st.output(hc.Stderr)
+	if st.fds[1], err = st.output(f.hc.Stdout); err == nil {
+		if st.fds[2] = st.fds[1]; f.hc.Stderr != f.hc.Stdout {
+			st.fds[2], err = st.output(f.hc.Stderr)
 		}
 	}
 	if err != nil {
 		wire.CloseAll(st.opened)
 		return nil, err
 	}
+	for fd, file := range more {
+		for len(st.fds) <= fd {
+			st.fds = append(st.fds, closedFD)
+		}
+		st.fds[fd] = file.Fd()
+	}
 	return st, nil
+}
+
+// holdStreams returns copies of the command's streams for a job. Without job
+// control, a job does not read the shell's own input.
+func (f *frame) holdStreams() (stdin io.Reader, stdout, stderr io.Writer, held []*os.File, err error) {
+	streams := []any{f.hc.Stdin, f.hc.Stdout, f.hc.Stderr}
+	for i, stream := range streams {
+		file, ok := stream.(*os.File)
+		if !ok {
+			continue
+		}
+		if i == 0 && file == f.stdin && f.tty == nil {
+			file, err = os.Open(os.DevNull)
+		} else {
+			file, err = duplicate(file)
+		}
+		if err != nil {
+			wire.CloseAll(held)
+			return nil, nil, nil, nil, err
+		}
+		streams[i], held = file, append(held, file)
+	}
+	stdin, _ = streams[0].(io.Reader)
+	return stdin, streams[1].(io.Writer), streams[2].(io.Writer), held, nil
+}
+
+func duplicate(file *os.File) (*os.File, error) {
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), file.Name()), nil
+}
+
+// inMemory returns a file that holds text and has no name in the jail.
+func inMemory(text string) (*os.File, error) {
+	fd, err := unix.MemfdCreate("script", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), "script")
+	if _, err := file.WriteAt([]byte(text), 0); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
 }
 
 func (st *streams) output(w io.Writer) (uintptr, error) {

@@ -1,7 +1,7 @@
 package shell
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -14,16 +14,12 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-	"mvdan.cc/sh/v3/interp"
 
-	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/shell/internal/builtin"
+	"github.com/unixagent/ua/shell/internal/dialect"
 )
 
-const (
-	exitTrap syscall.Signal = 0
-	// exitTrapMark is the interpreter's EXIT trap, which runs the script's.
-	exitTrapMark = "__ua_exit_trap"
-)
+const exitTrap syscall.Signal = 0
 
 // traps are the top shell's. A subshell is a goroutine and gets no signals.
 type traps struct {
@@ -37,18 +33,25 @@ type traps struct {
 
 	// Only the top shell's goroutine uses these.
 	running bool
-	exit    error // of an exit command within the running trap
+	status  int // from before the running trap
 }
 
 func newTraps() *traps {
 	return &traps{incoming: make(chan os.Signal, 16), raised: make(chan syscall.Signal, 1), actions: map[syscall.Signal]string{}}
 }
 
-func (t *traps) has(sig syscall.Signal) bool {
+func (t *traps) action(sig syscall.Signal) (string, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_, ok := t.actions[sig]
-	return ok
+	action, ok := t.actions[sig]
+	return action, ok
+}
+
+// clear drops the traps that a program would not inherit.
+func (t *traps) clear() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	maps.DeleteFunc(t.actions, func(_ syscall.Signal, action string) bool { return action != "" })
 }
 
 func (t *traps) take(sig syscall.Signal) string {
@@ -107,109 +110,91 @@ func (t *traps) takePending() (actions []string) {
 	return actions
 }
 
-// runTraps runs the traps of the signals that have arrived. It returns an
-// error if one of them exits the shell.
-func (s *shell) runTraps(ctx context.Context, hc interp.HandlerContext) error {
-	if !s.traps.anyPending() || runnerOf(hc) != s.runner || s.traps.running {
-		return nil
+// runTraps runs the traps of the signals that have arrived, and tells whether
+// one of them ended the shell.
+func (f *frame) runTraps(status int) (exited bool, err error) {
+	if !f.traps.anyPending() || !f.top() || f.traps.running {
+		return false, nil
 	}
-	for _, action := range s.traps.takePending() {
-		if err := s.runTrap(ctx, hc, action); err != nil {
-			return err
+	for _, action := range f.traps.takePending() {
+		if exited, err := f.runTrap(action, status); exited {
+			return true, err
 		}
 	}
-	return nil
+	return false, nil
 }
 
-func (s *shell) runTrap(ctx context.Context, hc interp.HandlerContext, action string) error {
-	s.traps.running, s.traps.exit = true, nil
-	defer func() { s.traps.running = false }()
-	_ = hc.Builtin(ctx, []string{"eval", action}) // a trap's status is not the command's
-	if s.traps.exit == nil {
-		_ = hc.Builtin(ctx, []string{"eval", "builtin true"}) // nor does it linger
+func (f *frame) runTrap(action string, status int) (exited bool, err error) {
+	running, before := f.traps.running, f.traps.status
+	f.traps.running, f.traps.status = true, status
+	defer func() { f.traps.running, f.traps.status = running, before }()
+	_ = f.r.Run(f.ctx, dialect.SetStatus(status))
+	err = f.r.Run(f.ctx, dialect.Call(commandMark, "eval", action))
+	if f.r.Exited() || f.vars.get(returningVariable) != "" {
+		return true, err
 	}
-	return s.traps.exit
+	_ = f.r.Run(f.ctx, dialect.SetStatus(status)) // a trap's status is not the command's
+	return false, nil
 }
 
-// runExitTrap runs the EXIT trap while the script's own redirections still
-// hold. A shell that runs many scripts runs it when it exits.
-func (s *shell) runExitTrap(ctx context.Context, hc interp.HandlerContext) error {
-	if s.setup.Kind != wire.OneScript || runnerOf(hc) != s.runner {
-		return nil
-	}
-	_ = s.runTraps(ctx, hc)
-	if exit, ok := s.runTrap(ctx, hc, s.traps.take(exitTrap)).(*interp.ExitError); ok { //nolint:errorlint // never wrapped
-		scriptOf(ctx).cancel(ending{status: exit.Status()})
-	}
-	return nil
-}
-
-// exitBuiltin notes an exit within a trap, whose status the interpreter drops.
-func (s *shell) exitBuiltin(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	if runnerOf(hc) != s.runner || !s.traps.running {
-		return hc.Builtin(ctx, args)
-	}
-	status := hc.LastExitStatus
-	if len(args) > 1 {
-		var err error
-		if status, err = strconv.Atoi(args[1]); err != nil {
-			status = statusOf(s.fail(hc, 2, "exit: %s: numeric argument required", args[1]))
+// runExitTrap returns the status to exit with, which only an exit within the trap changes.
+func (f *frame) runExitTrap(status int) int {
+	if action := f.traps.take(exitTrap); action != "" {
+		if exited, err := f.runTrap(action, status); exited {
+			return statusOf(err)
 		}
 	}
-	if s.traps.exit == nil {
-		s.traps.exit = interp.Exit(status)
-	}
-	return s.traps.exit
+	return status
 }
 
-func (s *shell) trap(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	args = args[1:]
-	if len(args) > 0 && args[0] == "-l" {
-		return s.listSignals(hc, nil)
-	}
+func (f *frame) trap(args []string) (err error) {
 	if len(args) == 0 || args[0] == "-p" {
-		return s.printTraps(hc, args[min(1, len(args)):])
+		return f.printTraps(args[min(1, len(args)):])
+	}
+	if !f.top() {
+		return builtin.Unsupported("`trap` in a subshell")
 	}
 	if args[0] == "--" {
 		args = args[1:]
 	}
 	action := "-"
-	if len(args) > 1 {
+	if _, notNumber := strconv.ParseUint(args[0], 10, 8); len(args) > 1 && notNumber != nil {
 		action, args = args[0], args[1:]
+	} else if _, ok := parseSignal(args[0]); !ok && len(args) == 1 {
+		return f.fail(2, "trap: usage: trap [-lp] [[arg] signal_spec ...]")
 	}
-	var err error
 	for _, name := range args {
-		sig, ok := parseSignal(name)
-		switch top := runnerOf(hc) == s.runner; {
-		case strings.EqualFold(name, "ERR"):
-			err = hc.Builtin(ctx, []string{"trap", "--", action, "ERR"})
-		case !ok:
-			err = s.fail(hc, 1, "trap: %s: invalid signal specification", name)
-		case top:
-			s.traps.set(sig, action)
-			_ = hc.Builtin(ctx, []string{"trap", exitTrapMark, "EXIT"})
-		case sig == exitTrap:
-			err = hc.Builtin(ctx, []string{"trap", "--", action, "EXIT"})
+		if sig, ok := parseSignal(name); ok {
+			f.traps.set(sig, action)
+		} else if slices.Contains([]string{"ERR", "DEBUG", "RETURN"}, strings.ToUpper(name)) || strings.Contains(name, "RTM") {
+			return builtin.Unsupported("a trap on " + name)
+		} else {
+			err = f.fail(1, "trap: %s: invalid signal specification", name)
 		}
 	}
 	return err
 }
 
-func (s *shell) printTraps(hc interp.HandlerContext, names []string) error {
-	s.traps.mu.Lock()
-	actions := maps.Clone(s.traps.actions)
-	s.traps.mu.Unlock()
-	var out strings.Builder
-	for _, sig := range slices.Sorted(maps.Keys(actions)) {
-		asked := func(name string) bool { other, ok := parseSignal(name); return ok && other == sig }
-		if len(names) > 0 && !slices.ContainsFunc(names, asked) {
-			continue
-		}
-		name := "EXIT"
-		if sig != exitTrap {
-			name = unix.SignalName(sig)
-		}
-		fmt.Fprintf(&out, "trap -- '%s' %s\n", strings.ReplaceAll(actions[sig], "'", `'\''`), name)
+func (f *frame) printTraps(names []string) error {
+	f.traps.mu.Lock()
+	actions := maps.Clone(f.traps.actions)
+	f.traps.mu.Unlock()
+	signals := slices.Sorted(maps.Keys(actions))
+	if len(names) > 0 {
+		signals = nil
 	}
-	return s.write(hc, "trap", out.String())
+	for _, name := range names {
+		sig, ok := parseSignal(name)
+		if !ok {
+			return f.fail(1, "trap: %s: invalid signal specification", name)
+		}
+		signals = append(signals, sig)
+	}
+	var out strings.Builder
+	for _, sig := range signals {
+		if action, ok := actions[sig]; ok {
+			fmt.Fprintf(&out, "trap -- %s %s\n", singleQuoted(action), cmp.Or(unix.SignalName(sig), "EXIT"))
+		}
+	}
+	return f.forBuiltin("trap").Print(out.String())
 }

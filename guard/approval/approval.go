@@ -4,6 +4,7 @@ package approval
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/unixagent/ua/guard"
 )
@@ -29,9 +30,43 @@ type Ledger struct {
 	Mode  Mode
 	Allow []guard.Class // approved in advance
 
+	// Standing is what the user has approved for every script of this shell.
+	Standing *Standing
+
 	// Stepping puts off every question until its command is about to run.
 	Stepping bool
 	approved []Part
+}
+
+// Standing holds the programs and classes that were answered with "always".
+// The zero value and nil hold none.
+type Standing struct{ pairs sync.Map }
+
+type pair struct {
+	program string
+	class   guard.Class
+}
+
+// CanStand tells whether an "always" would cover p the next time. It never
+// covers a program without a name, nor what is asked about every time.
+func (p Part) CanStand() bool {
+	return p.Program != "" && p.Class != guard.Privileged && !p.ByPolicy && len(p.Protected) == 0
+}
+
+// Add records an "always".
+func (s *Standing) Add(parts []Part) {
+	for _, p := range parts {
+		if p.CanStand() {
+			s.pairs.Store(pair{p.Program, p.Class}, true)
+		}
+	}
+}
+
+func (s *Standing) covers(p Part) (found bool) {
+	if s != nil && p.CanStand() {
+		_, found = s.pairs.Load(pair{p.Program, p.Class})
+	}
+	return found
 }
 
 // Before returns the parts that need an answer before the script starts.
@@ -56,6 +91,9 @@ func (l *Ledger) Approve(parts []Part) {
 	}
 }
 
+// Forget drops the answers so far, which were given on other terms.
+func (l *Ledger) Forget() { l.approved = nil }
+
 func (l *Ledger) open(parts []Part, all bool) (open []Part) {
 	for _, p := range parts {
 		if p.Action == guard.Block || l.needsAnswer(p, all) && !slices.ContainsFunc(l.approved, p.coveredBy) {
@@ -71,7 +109,7 @@ func (l *Ledger) needsAnswer(p Part, all bool) bool {
 		return true
 	case p.ByPolicy:
 		return p.Action == guard.Ask
-	case slices.Contains(l.Allow, p.Class):
+	case slices.Contains(l.Allow, p.Class), l.Standing.covers(p):
 		return false
 	}
 	return all || p.Action == guard.Ask
@@ -81,6 +119,7 @@ func (l *Ledger) needsAnswer(p Part, all bool) bool {
 // bound to the program, so a yes to rm does not let an unseen git reset run.
 func (p Part) coveredBy(seen Part) bool {
 	unnamed := func(file string) bool { return !slices.Contains(seen.Protected, file) }
+	shown := func(file string) bool { return slices.Contains(seen.Targets, file) }
 	switch {
 	case slices.ContainsFunc(p.Protected, unnamed):
 		return false
@@ -88,6 +127,8 @@ func (p Part) coveredBy(seen Part) bool {
 		return false
 	case seen.Program != p.Program && seen.Program != "":
 		return false
+	case p.Program == ">" && p.Class == guard.Destructive && len(seen.Targets) > 0 && !slices.ContainsFunc(p.Targets, shown):
+		return false // a yes to losing one file is none to losing another
 	}
 	return p.Class == seen.Class || p.Class <= min(seen.Class, guard.Write)
 }

@@ -19,6 +19,18 @@ func byRule(p Part, action guard.Action, rule string) Part {
 	return p
 }
 
+func overwrites(file string) Part {
+	p := part(">", guard.Destructive)
+	p.Targets = []string{file}
+	return p
+}
+
+func always(p Part) *Standing {
+	s := new(Standing)
+	s.Add([]Part{p})
+	return s
+}
+
 func TestWhatNeedsAnAnswer(t *testing.T) {
 	ls, cp, rm := part("ls", guard.ReadOnly), part("cp", guard.Write), part("rm", guard.Destructive)
 	everything := []guard.Class{guard.Write, guard.Destructive, guard.Network, guard.Denied}
@@ -43,6 +55,12 @@ func TestWhatNeedsAnAnswer(t *testing.T) {
 		"a rule that asks":                  {ledger: Ledger{Allow: everything}, approved: []Part{cp}, next: byRule(cp, guard.Ask, "1"), asks: true},
 		"a rule that runs":                  {next: byRule(rm, guard.Run, "1")},
 		"a rule that blocks":                {ledger: Ledger{Allow: everything}, approved: []Part{byRule(cp, guard.Block, "1")}, next: byRule(cp, guard.Block, "1"), asks: true},
+		"another file overwritten":          {approved: []Part{overwrites("a")}, next: overwrites("b"), asks: true},
+		"the file that was shown":           {approved: []Part{overwrites("a")}, next: overwrites("a")},
+		"always":                            {ledger: Ledger{Standing: always(rm)}, next: rm},
+		"always, for a lower class":         {ledger: Ledger{Standing: always(cp)}, next: part("cp", guard.Destructive), asks: true},
+		"always, for a protected file":      {ledger: Ledger{Standing: always(cp)}, next: part("cp", guard.Write, "a"), asks: true},
+		"always, with no name":              {ledger: Ledger{Standing: always(part("", guard.Write))}, next: part("", guard.Write), asks: true},
 		"reading, step by step":             {ledger: Ledger{Mode: Step}, next: ls, asks: true},
 		"the same step again":               {ledger: Ledger{Stepping: true}, approved: []Part{rm}, next: rm, asks: true},
 	} {

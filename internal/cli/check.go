@@ -42,12 +42,12 @@ func runCheck(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	verdictOn := func(script string) guard.Verdict {
-		v, err := judge(script)
+	verdictOn := func(script string) verdict {
+		v, toBash, err := judge(script)
 		if err != nil {
 			return unjudged("cannot parse the script: " + err.Error())
 		}
-		return v
+		return verdict{v, toBash}
 	}
 	out := json.NewEncoder(os.Stdout)
 	out.SetEscapeHTML(false)
@@ -68,21 +68,26 @@ func runCheck(c *cli.Context) error {
 	return printVerdict(os.Stdout, verdictOn(text))
 }
 
+type verdict struct {
+	guard.Verdict
+	HandOver string `json:"handover,omitempty"` // why bash would run it
+}
+
 // unjudged is the verdict on input that cannot be understood, and so cannot run.
-func unjudged(reason string) guard.Verdict {
-	return guard.Verdict{Class: guard.Denied, Action: guard.Block, Reason: reason, Commands: []guard.Command{}}
+func unjudged(reason string) verdict {
+	return verdict{Verdict: guard.Verdict{Class: guard.Denied, Action: guard.Block, Reason: reason, Commands: []guard.Command{}}}
 }
 
 // maxLine holds the largest script that the guard takes, with every byte escaped.
 const maxLine = 8 << 20
 
 // checkLines answers every line, a bad one too, so that a caller can pair them.
-func checkLines(in io.Reader, out *json.Encoder, verdictOn func(string) guard.Verdict) error {
+func checkLines(in io.Reader, out *json.Encoder, verdictOn func(string) verdict) error {
 	lines := bufio.NewReaderSize(in, maxLine)
 	for number := 1; ; number++ {
 		line, err := lines.ReadSlice('\n')
 		var request struct{ Command *string }
-		var v guard.Verdict
+		var v verdict
 		switch line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); {
 		case errors.Is(err, bufio.ErrBufferFull):
 			for errors.Is(err, bufio.ErrBufferFull) {
@@ -108,8 +113,11 @@ func checkLines(in io.Reader, out *json.Encoder, verdictOn func(string) guard.Ve
 	}
 }
 
-func printVerdict(w io.Writer, v guard.Verdict) error {
+func printVerdict(w io.Writer, v verdict) error {
 	fmt.Fprintf(w, "%s (%s): %s\n", v.Class, v.Action, terminal.Escape(v.Reason))
+	if v.HandOver != "" {
+		fmt.Fprintf(w, "bash runs it under one grant, because of %s\n", terminal.Escape(v.HandOver))
+	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, c := range v.Commands {
 		reason := c.Reason

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -19,13 +20,15 @@ type invocation struct {
 	asks        string // --help or --version
 }
 
-// idleOptions are about start-up files and line editing, which ua does not have.
-var idleOptions = []string{"--login", "--noprofile", "--norc", "--noediting"}
+// idleOptions are about bash's start-up files and line editing.
+var idleOptions = []string{"--noprofile", "--norc", "--noediting"}
 
-var setOptions = []string{"allexport", "errexit", "noexec", "noglob", "nounset", "pipefail", "xtrace"}
+// setOptions are the letters that bash passes on to set. The shell hands a
+// script to bash for those that it does not have.
+const setOptions = "abefhkmnptuvxBCEHPT"
 
 func parseInvocation(name string, args []string) (inv invocation, err error) {
-	inv.setup.Name = name
+	inv.setup.Name, inv.setup.Login = name, strings.HasPrefix(name, "-")
 	var hasText, fromStdin bool
 	for len(args) > 0 && len(args[0]) > 1 && strings.ContainsAny(args[0][:1], "-+") && args[0] != "--" {
 		used, err := inv.take(args)
@@ -40,27 +43,35 @@ func parseInvocation(name string, args []string) (inv invocation, err error) {
 		case arg == "--help" || arg == "--version":
 			inv.asks = arg
 			return inv, nil
+		case arg == "--login":
+			arg = "-l"
+		case arg == "--posix" || arg == "--verbose":
+			arg, args = "-o", append([]string{arg[2:]}, args...)
+		case (arg == "--rcfile" || arg == "--init-file") && len(args) > 0:
+			fmt.Fprintf(os.Stderr, "ua: %s has no effect: the start-up file is shellrc, beside the config\n", arg)
+			args = args[1:]
+			continue
 		case strings.HasPrefix(arg, "--"):
 			return inv, fmt.Errorf("%s: invalid option; see `ua sh --help`", arg)
 		}
 		for _, letter := range arg[1:] {
-			switch flag := arg[:1] + string(letter); letter {
-			case 'c':
+			switch flag := arg[:1] + string(letter); {
+			case letter == 'c':
 				hasText = true
-			case 's':
+			case letter == 's':
 				fromStdin = true
-			case 'i':
+			case letter == 'i':
 				inv.interactive = true
-			case 'l':
-			case 'a', 'e', 'f', 'n', 'u', 'x':
+			case letter == 'l':
+				inv.setup.Login = true
+			case strings.ContainsRune(setOptions, letter):
 				inv.setup.Options = append(inv.setup.Options, flag)
-			case 'o':
-				if len(args) == 0 || !slices.Contains(setOptions, args[0]) {
-					return inv, fmt.Errorf("%s needs one of: %s", flag, strings.Join(setOptions, ", "))
-				}
-				inv.setup.Options, args = append(inv.setup.Options, flag, args[0]), args[1:]
-			default:
+			case letter != 'o' && letter != 'O':
 				return inv, fmt.Errorf("%s: invalid option; see `ua sh --help`", flag)
+			case len(args) == 0 || strings.Trim(args[0], "abcdefghijklmnopqrstuvwxyz0123456789_-") != "":
+				return inv, fmt.Errorf("%s needs the name of an option", flag)
+			default:
+				inv.setup.Options, args = append(inv.setup.Options, flag, args[0]), args[1:]
 			}
 		}
 	}
@@ -76,6 +87,9 @@ func parseInvocation(name string, args []string) (inv invocation, err error) {
 		}
 	case len(args) > 0 && !fromStdin:
 		inv.script.File, inv.setup.Name, args = args[0], args[0], args[1:]
+		inv.setup.Origin = wire.FromFile
+	default:
+		inv.setup.Origin = wire.FromStdin
 	}
 	inv.setup.Params = args
 	return inv, nil

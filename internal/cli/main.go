@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -57,8 +56,7 @@ func dispatch(name string, args []string) (int, error) {
 		return shell.Serve(cell, conn, nil)
 	}
 	// The shell never builds the flag parser: agents start it for every command.
-	base := filepath.Base(name)
-	if base == "bash" || base == "sh" || strings.HasPrefix(name, "-") {
+	if isBash(name) || strings.HasPrefix(name, "-") {
 		return runShell(name, args, true)
 	}
 	leading := leadingOptions(args)

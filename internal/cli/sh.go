@@ -2,9 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -24,7 +27,7 @@ func shellCommand() *cli.Command {
 		Usage:     "run a script, or an interactive shell, in the jail",
 		UsageText: "ua sh [OPTION...] -c SCRIPT [NAME [ARG...]]\nua sh [OPTION...] [FILE [ARG...]]",
 		Description: "With no script it is interactive on a terminal, and otherwise reads one from standard input.\n" +
-			"It takes bash's -a, -e, -f, -n, -u, -x, -o OPTION, -s, -i and -l. A refusal gives status 126.\n\n" +
+			"It takes bash's own options, such as -e, -u, -x, -o pipefail and -l. A refusal gives status 126.\n\n" +
 			"Example:\n   ua sh --allow write -c 'mkdir -p out && make > out/log'",
 		Flags: jailFlags(),
 	}
@@ -41,11 +44,18 @@ func runShell(name string, args []string, asShell bool) (int, error) {
 		return statusUsage, nil
 	case inv.asks == "--help":
 		return 0, app().Run([]string{"ua", "sh", "--help"})
+	case inv.asks != "" && isBash(name):
+		fmt.Printf("GNU bash, version %s (%s)\nThis is ua %s, a jailed shell that stands in for it.\n", shell.BashVersion, shell.Machine(), version())
+		return 0, nil
 	case inv.asks != "":
 		return 0, app().Run([]string{"ua", inv.asks})
 	}
-	if inv.script == (supervisor.Script{}) && (inv.interactive || term.IsTerminal(0)) {
+	switch {
+	case inv.setup.Origin != wire.FromStdin:
+	case term.IsTerminal(0):
 		inv.setup.Kind = wire.Interactive
+	case inv.interactive || staysOpen(os.Stdin):
+		inv.setup.Kind = wire.Streamed
 	}
 	if cell, conn, err := jail.Attach(); err != nil {
 		return 0, err
@@ -67,6 +77,27 @@ func runShell(name string, args []string, asShell bool) (int, error) {
 	}
 	reraise(exit)
 	return exit.Status, nil
+}
+
+// isBash tells whether ua was started under one of bash's names.
+func isBash(name string) bool {
+	name = strings.TrimPrefix(filepath.Base(name), "-")
+	return name == "bash" || name == "sh"
+}
+
+// staysOpen tells a caller that sends commands one by one from one that has
+// sent a whole script, which can then be judged whole.
+func staysOpen(input *os.File) bool {
+	const patience = 250 // milliseconds
+	if info, err := input.Stat(); err != nil || info.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 {
+		return false
+	}
+	for {
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(input.Fd()), Events: unix.POLLRDHUP}}, patience)
+		if !errors.Is(err, unix.EINTR) {
+			return n == 0
+		}
+	}
 }
 
 // runNested is a shell for a command that already runs in a jail. That jail's

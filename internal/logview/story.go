@@ -112,6 +112,8 @@ func methodWords(method string) string {
 		return "in advance"
 	case "user":
 		return "by the user"
+	case "always":
+		return "always, in this shell"
 	case "edited":
 		return "edited by the user"
 	case "step":

@@ -17,6 +17,9 @@ import (
 // loop of them cannot fill the disk.
 const maxViolations = 20
 
+// maxLogged bounds a command in the log, which a glob can make a megabyte long.
+const maxLogged = 16 << 10
+
 // command is one permitted program or redirection.
 type command struct {
 	run     *run
@@ -24,6 +27,7 @@ type command struct {
 	program string
 	dir     string
 	class   guard.Class
+	toBash  string // why it is a whole script for bash, if it is one
 	started time.Time
 
 	violations atomic.Int32
@@ -32,6 +36,9 @@ type command struct {
 func (c *command) event(kind string) audit.Event {
 	e := c.run.event(kind)
 	e.Command, e.Program, e.Dir, e.RiskLevel = c.text, c.program, c.dir, c.class.String()
+	if c.toBash == "" {
+		e.Command = shorten(c.text, maxLogged)
+	}
 	return e
 }
 
@@ -93,6 +100,7 @@ func (c *command) attach() (*os.File, error) {
 		defer w.close()
 		if hello := <-w.reports; hello.Op == wire.Hello {
 			w.place = place{dir: cmp.Or(hello.Dir, "/"), path: hello.Path}
+			w.setup.Kind = hello.Kind
 			w.drive(hello.Kind, hello.Text)
 		}
 	}()

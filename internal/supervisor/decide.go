@@ -9,6 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/guard/secrets"
@@ -40,7 +41,7 @@ func (r *run) decide(request wire.Request) (reply wire.Order, grant []*os.File) 
 	} else if r.outcome.refusal == nil {
 		r.outcome.refusal = no
 	}
-	if no.message != "" && (!r.w.quiet || no.skips) {
+	if no.message != "" && (!r.w.quiet || no.skips || r.ended) {
 		reply.Message = remark(no.message)
 	}
 	return reply, nil
@@ -61,7 +62,10 @@ func (r *run) permit(request wire.Request) (grant []*os.File, withhold []string,
 	if err := s.logFailure(); err != nil {
 		return nil, nil, failure(err)
 	}
-	c, v := r.judgeCommand(request)
+	c, v, err := r.judgeCommand(request)
+	if err != nil {
+		return nil, nil, r.refuse("refused", c.text, err.Error())
+	}
 	if no := r.block(c.text, v); no != nil {
 		return nil, nil, no
 	}
@@ -69,7 +73,13 @@ func (r *run) permit(request wire.Request) (grant []*os.File, withhold []string,
 	if no := r.confirm(c, v, parts); no != nil {
 		return nil, nil, no
 	}
-	var err error
+	if c.toBash != "" {
+		e := c.event(audit.HandOver)
+		e.Reason, request.Args = c.toBash, strings.Fields(request.Text)
+		if err := s.record(e); err != nil {
+			return nil, nil, failure(err)
+		}
+	}
 	// A nested shell is held by its caller's grant and gets no other.
 	if r.w.caller == nil {
 		grant, err = s.jail().Grant(grantFor(v.Class, parts))
@@ -99,12 +109,15 @@ func (r *run) noteReading(args []string, dir string) {
 	}
 }
 
-func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict) {
+func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict, error) {
 	s := r.w.s
 	c := &command{run: r, dir: request.Dir}
 	f := s.facts(place{dir: request.Dir, path: cmp.Or(environ.Get(request.Env, "PATH"), environ.Get(s.env, "PATH"))})
 	var v guard.Verdict
-	if request.Op == wire.MayWrite {
+	switch request.Op {
+	case wire.MayHandOver:
+		return r.judgeHandOver(c, request)
+	case wire.MayWrite:
 		path, _, _ := f.Stat(request.Path)
 		r.mu.Lock()
 		loses := request.Truncate && !r.fresh[path] // the script may overwrite what it has made
@@ -114,7 +127,7 @@ func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict) {
 			c.program = ">"
 		}
 		c.text, v = c.program+" "+join([]string{request.Path}), guard.JudgeWrite(request.Path, loses, f)
-	} else {
+	default:
 		args := request.Args
 		if len(args) == 0 {
 			args = []string{""}
@@ -123,7 +136,7 @@ func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict) {
 		v = guard.JudgeCommand(request.Path, args, request.Env, f)
 	}
 	c.class = v.Class
-	return c, v
+	return c, v, nil
 }
 
 // confirm asks about a command that goes beyond what was approved.
@@ -149,10 +162,18 @@ func (r *run) confirm(c *command, v guard.Verdict, parts []approval.Part) *refus
 	if r.pause != nil {
 		defer r.pause()()
 	}
-	answer := s.ask(r.w.alive, question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: s.notes(open)}}, Dir: c.dir, Single: true})
+	answer := s.ask(r.w.alive, question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: s.notes(open, c.toBash)}}, Dir: c.dir, Single: true, Lasting: r.w.offersAlways(open)})
 	r.mu.Lock()
 	stepping := r.ledger.Stepping || r.ledger.Mode == approval.Step
+	if answer.Answer == question.Always {
+		r.ledger.Standing.Add(open)
+		answer.Answer = question.Yes
+	}
 	if answer.Answer == question.Yes {
+		// The user has now seen that the script overwrites files that it does not name.
+		for i := range open {
+			open[i].Targets = nil
+		}
 		r.ledger.Approve(open)
 	}
 	r.mu.Unlock()

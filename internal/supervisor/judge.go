@@ -9,6 +9,7 @@ import (
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/internal/config"
+	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 )
 
@@ -28,8 +29,9 @@ func (s *Session) facts(at place) guard.Facts {
 }
 
 // Checker returns a function that judges scripts as a session here would,
-// without a jail and without running anything.
-func Checker(o Options) (func(script string) (guard.Verdict, error), error) {
+// without a jail and without running anything. It also names the construct for
+// which a script would go to bash.
+func Checker(o Options) (func(script string) (v guard.Verdict, toBash string, err error), error) {
 	o.Host = true // a verdict needs no workspace
 	dir, workspace, err := locate(o)
 	if err != nil {
@@ -40,7 +42,9 @@ func Checker(o Options) (func(script string) (guard.Verdict, error), error) {
 		return nil, err
 	}
 	f := facts(o.Config, files, workspace, jail.ScratchDirs(), place{dir: dir, path: os.Getenv("PATH")})
-	return func(script string) (guard.Verdict, error) { return guard.JudgeScript(script, f) }, nil
+	return func(script string) (guard.Verdict, string, error) {
+		return judgeWhole(script, wire.Setup{}, f, files, findBash(o.Config, files) != "")
+	}, nil
 }
 
 // parts adds to a verdict's commands the protected files that they name, and
@@ -72,11 +76,16 @@ func (r *run) parts(v guard.Verdict) []approval.Part {
 const maxNotes = 8
 
 // notes says which protected files a yes would open and what it would lose.
-func (s *Session) notes(parts []approval.Part) (notes []string) {
+func (s *Session) notes(parts []approval.Part, toBash string) (notes []string) {
+	if toBash != "" {
+		notes = append(notes, "bash runs this script, because of "+toBash+". One grant covers all of it, and nothing in it is asked about again")
+	}
 	var atStake []string
 	for _, p := range parts {
 		for _, path := range p.Protected {
-			notes = append(notes, "writes the protected file "+path+", which programs outside the jail obey")
+			if note := "writes the protected file " + path + ", which programs outside the jail obey"; !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
 		}
 		if p.Class == guard.Destructive {
 			atStake = append(atStake, p.Targets...)

@@ -7,6 +7,7 @@ import (
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/internal/question"
+	"github.com/unixagent/ua/internal/wire"
 )
 
 // proposal is a script that has been judged whole, before anything of it runs.
@@ -26,7 +27,8 @@ func (w *worker) propose(scripts []string, source string, iteration int) []propo
 			p := &proposals[i]
 			if *p = w.judge(w.newRun(script, source, iteration)); p.refusal == nil {
 				asked = append(asked, p)
-				q.Items = append(q.Items, question.Item{Script: script, Verdict: p.run.verdict, Notes: w.s.notes(p.open)})
+				q.Items = append(q.Items, question.Item{Script: script, Verdict: p.run.verdict, Notes: w.s.notes(p.open, p.run.toBash)})
+				q.Lasting = q.Lasting || w.offersAlways(p.open)
 			}
 		}
 		answer := response{Answer: question.Yes}
@@ -51,7 +53,12 @@ func (w *worker) propose(scripts []string, source string, iteration int) []propo
 func (w *worker) judge(r *run) proposal {
 	p := proposal{run: r}
 	var syntaxErr error
-	r.verdict, syntaxErr = guard.JudgeScript(r.script, w.s.facts(w.place))
+	r.verdict, r.toBash, syntaxErr = judgeWhole(r.script, w.setup, w.s.facts(w.place), w.s.jail().Files(), w.s.bash() != "")
+	// With bash at hand the shell finds out whether that is an error at all, and
+	// runs the lines before one.
+	if r.verdict.Action != "" && w.s.bash() != "" {
+		syntaxErr = nil
+	}
 	e := r.verdictEvent(audit.Proposed, r.script, r.verdict)
 	e.Dir, e.Workspace = w.place.dir, w.s.workspace
 	if syntaxErr != nil {
@@ -86,6 +93,10 @@ func settle(asked []*proposal, answer response, userMethod string) {
 		switch {
 		case answer.Answer == question.Step:
 			r.ledger.Stepping, method = true, "step"
+		case answer.Answer == question.Always:
+			r.ledger.Standing.Add(p.open)
+			r.ledger.Approve(p.open)
+			method = "always"
 		case answer.Answer == question.Yes && len(p.open) > 0:
 			r.ledger.Approve(p.open)
 			method = userMethod
@@ -97,6 +108,10 @@ func settle(asked []*proposal, answer response, userMethod string) {
 			r.register()
 		}
 	}
+}
+
+func (w *worker) offersAlways(open []approval.Part) bool {
+	return w.setup.Kind == wire.Interactive && slices.ContainsFunc(open, approval.Part.CanStand)
 }
 
 // methodInAdvance says why a script needed no question.

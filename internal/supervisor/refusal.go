@@ -116,12 +116,13 @@ func (r *run) refuse(verb, part, why string) *refusal {
 	return no
 }
 
-// quote sets off a command within a message, and shortens a long one at the
-// end of a word, so that no part of a secret is left that a redactor would miss.
-func quote(text string) string {
-	const enough = 160
-	if text = strings.TrimSpace(text); len(text) > enough {
-		text = text[:strings.LastIndexAny(text[:enough], " \n")+1] + "…"
+// quote sets off a command within a message.
+func quote(text string) string { return "`" + shorten(strings.TrimSpace(text), 160) + "`" }
+
+// shorten cuts at the end of a word, so that no part of a secret is left that a redactor would miss.
+func shorten(text string, enough int) string {
+	if len(text) <= enough {
+		return text
 	}
-	return "`" + text + "`"
+	return text[:strings.LastIndexAny(text[:enough], " \n")+1] + "…"
 }

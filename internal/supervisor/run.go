@@ -20,6 +20,7 @@ type run struct {
 	source    string
 	script    string
 	verdict   guard.Verdict
+	toBash    string       // the gap for which it was judged as one for bash
 	finished  atomic.Int32 // commands
 	// pause stops the script's timeout, if it has one, while the user is asked.
 	pause func() (resume func())
@@ -28,6 +29,7 @@ type run struct {
 	ledger  approval.Ledger
 	fresh   map[string]bool // files that did not exist when the script named them
 	outcome outcome
+	ended   bool // only its jobs still ask
 }
 
 // outcome is what happened while a script ran, beside its status.
@@ -41,7 +43,7 @@ type outcome struct {
 func (w *worker) newRun(script, source string, iteration int) *run {
 	s := w.s
 	r := &run{w: w, script: script, source: source, iteration: iteration, fresh: map[string]bool{}}
-	r.ledger.Mode = approval.Mode(s.Config.Approval.Default)
+	r.ledger.Mode, r.ledger.Standing = approval.Mode(s.Config.Approval.Default), &w.standing
 	r.ledger.Allow = slices.Concat(s.Config.Approval.Allow, s.Allow)
 	// What its caller could do unasked anyway is not worth a question.
 	if w.caller != nil {
@@ -77,15 +79,24 @@ func (r *run) register() {
 	r.w.runs[r.id] = r
 }
 
+// ruled returns the names that policy rules give, any of which may be a builtin's.
+func (s *Session) ruled() (names []string) {
+	for _, rule := range slices.Concat(s.Config.Rules, s.Config.Floor) {
+		names = append(names, rule.Program)
+	}
+	return names
+}
+
 // execute runs a registered script and returns the worker's report on it.
 func (r *run) execute() (wire.Request, outcome) {
 	started := time.Now()
 	r.mu.Lock()
 	stepped := r.ledger.AsksAll()
 	r.mu.Unlock()
-	report := r.w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Stepped: stepped})
+	report := r.w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Stepped: stepped, ToBash: r.toBash, Bash: r.w.s.bash(), Ruled: r.w.s.ruled()})
 	r.mu.Lock()
 	o := r.outcome
+	r.ended = true
 	r.mu.Unlock()
 	if o.refusal != nil && report.Signal == 0 {
 		report.Status = o.refusal.status

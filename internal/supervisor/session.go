@@ -67,6 +67,9 @@ type Session struct {
 	pipedOut bool
 	asker    asker
 
+	findBash sync.Once
+	bashPath string
+
 	mu      sync.Mutex
 	workers map[*worker]bool
 	logErr  error
@@ -105,6 +108,11 @@ func (s *Session) startJail() error {
 }
 
 func (s *Session) jail() *jail.Jail { return s.current.Load() }
+
+func (s *Session) bash() string {
+	s.findBash.Do(func() { s.bashPath = findBash(s.Config, s.jail().Files()) })
+	return s.bashPath
+}
 
 func (s *Session) mode() jail.Mode {
 	if !s.Config.Sandbox.Enabled {
@@ -179,12 +187,14 @@ func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source strin
 	if err != nil {
 		return nil, err
 	}
-	s.remarks = streams[2]
+	if s.remarks = streams[2]; !s.jail().Layers().Namespaces {
+		s.redactor.AddPrivateFiles(s.Config.Home) // nothing hides them, and their text could reach the log
+	}
 	setup.Env, setup.Dir = s.jail().Environ(s.env), s.dir
 	w := s.newWorker(conn, source, nil)
 	w.place = place{dir: s.dir, path: environ.Get(setup.Env, "PATH")}
 	w.quiet = setup.Kind == wire.Driven
-	setup.Jailed, setup.Fallback = s.mode() != jail.Off, s.Config.Shell.BashFallback
+	w.setup, setup.Jailed = setup, s.mode() != jail.Off
 	setup.TellReads = w.quiet && !s.jail().Layers().Namespaces
 	go w.listen()
 	return w, conn.Send(wire.Order{Kind: wire.Start, Setup: setup})

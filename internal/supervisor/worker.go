@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/internal/wire"
 )
 
@@ -20,11 +21,13 @@ const (
 
 // worker is the supervisor's side of one shell.
 type worker struct {
-	s      *Session
-	conn   *wire.Conn
-	source string
-	caller *command // of a nested shell: what started it, and caps it
-	place  place    // where its last script left it
+	s        *Session
+	conn     *wire.Conn
+	source   string
+	caller   *command   // of a nested shell: what started it, and caps it
+	place    place      // where its last script left it
+	setup    wire.Setup // as far as it bears on a verdict
+	standing approval.Standing
 	// quiet keeps refusals off its standard error, for a caller that reports them.
 	quiet bool
 
@@ -73,7 +76,7 @@ func (w *worker) listen() {
 			return
 		}
 		switch request.Op {
-		case wire.MayRun, wire.MayWrite, wire.MayRead, wire.MayEval, wire.Suspended:
+		case wire.MayRun, wire.MayWrite, wire.MayRead, wire.MayEval, wire.MayHandOver, wire.Suspended:
 			slots <- struct{}{}
 			replies.Go(func() {
 				w.reply(request)

@@ -9,6 +9,7 @@ type Request struct {
 
 	Kind      ShellKind
 	Text      string
+	Why       string
 	Typed     string
 	Path      string
 	Args      []string
@@ -30,7 +31,7 @@ const (
 	MayWrite                  // a redirection: Path, Truncate, Dir
 	MayRead                   // a redirection, if the Setup wants to know: Path, Dir
 	MayEval                   // text that turned up while running: Text, Dir, Path (the PATH), Functions
-	MayHandOver               // the whole script, to bash: Text (why), Dir, Path (the PATH), Functions, Env
+	MayHandOver               // a whole script, to bash: Text (with the functions that it may call), Why, Dir, Path (the PATH)
 	Suspended                 // the foreground job was stopped
 
 	Hello     // a nested shell's first word: Kind, Text (its script), Dir, Path (the PATH)
@@ -53,8 +54,10 @@ type Order struct {
 	History []string // oldest first
 
 	Script  string
-	ToBash  string // why the script must go to bash, if it must
-	Stepped bool   // builtins need a MayRun too
+	Bash    string   // where it is, if scripts may be handed to it
+	Ruled   []string // builtins that need a MayRun, because a policy rule names them
+	ToBash  string   // why the script must go to bash, if it must
+	Stepped bool     // builtins need a MayRun too
 
 	Signal int
 	Status int
@@ -73,7 +76,7 @@ type OrderKind uint8
 // The orders.
 const (
 	Start     OrderKind = iota + 1 // Setup; once, first
-	Run                            // ID, Script, ToBash, Stepped; answered by Done or Exited
+	Run                            // ID, Script, Bash, ToBash, Ruled, Stepped; answered by Done or Exited
 	Prompt                         // Status (of the last line), History (the first time); answered by Line or Exited
 	Quit                           // Status; answered by Exited
 	Signal                         // Signal: ua itself received it
@@ -83,15 +86,15 @@ const (
 
 // Setup is a shell's starting state.
 type Setup struct {
-	Kind     ShellKind
-	Name     string   // $0
-	Params   []string // $1 and on
-	Options  []string // as for the set builtin
-	Env      []string
-	Dir      string
-	Origin   Origin // of a OneScript's text
-	Jailed   bool   // for the prompt
-	Fallback bool   // scripts may go to bash
+	Kind    ShellKind
+	Name    string   // $0
+	Params  []string // $1 and on
+	Options []string // as for the set builtin
+	Env     []string
+	Dir     string
+	Origin  Origin // of a OneScript's text
+	Jailed  bool   // for the prompt
+	Login   bool
 	// TellReads is for a jail that cannot hide secrets, whose readers must be known.
 	TellReads bool
 }

@@ -1,0 +1,98 @@
+// Package dialect is where the interpreter's language meets bash's. Gap names
+// what the interpreter cannot run exactly, so that the script can go to bash
+// before any of it has run. Rewrite mends the common gaps that remain, mostly
+// by calls of hooks that the shell provides. Both are pure.
+package dialect
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Script is parsed text.
+type Script struct {
+	Text string
+	File string // for BASH_SOURCE; empty if the text is no file's
+	// Lines are what bash reads and runs at a time. After a syntax error they
+	// are those before it, which bash would still run.
+	Lines []Line
+	Err   error
+}
+
+// Line is the statements up to a newline.
+type Line struct {
+	Stmts []*syntax.Stmt
+	End   int // the offset of the next line, past any here-document
+}
+
+// Parse splits text into lines.
+func Parse(text, file string) *Script {
+	s := &Script{Text: text, File: file}
+	var stmts []*syntax.Stmt
+	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
+		if err != nil {
+			s.Err = err
+			break
+		}
+		stmts = append(stmts, stmt)
+	}
+	first := 0
+	for i, stmt := range stmts {
+		rest, _, _ := strings.Cut(text[min(int(stmt.Semicolon.Offset())+1, len(text)):], "\n")
+		if rest = strings.TrimSpace(rest); stmt.Semicolon.IsValid() && rest != "" && rest[0] != '#' && (i+1 < len(stmts) || s.Err != nil) {
+			continue
+		}
+		s.Lines, first = append(s.Lines, Line{stmts[first : i+1], s.endOf(stmts[first : i+1])}), i+1
+	}
+	return s
+}
+
+func (s *Script) endOf(stmts []*syntax.Stmt) int {
+	end := stmts[len(stmts)-1].End().Offset()
+	for _, stmt := range stmts {
+		for node := range syntax.Preorder(stmt) {
+			if r, ok := node.(*syntax.Redirect); ok {
+				end = max(end, r.ClosePos.Offset())
+			}
+		}
+	}
+	before, _, _ := strings.Cut(s.Text[min(int(end), len(s.Text)):], "\n")
+	return min(int(end)+len(before)+1, len(s.Text))
+}
+
+func (s *Script) source(node syntax.Node) string {
+	end := min(int(node.End().Offset()), len(s.Text))
+	return s.Text[min(int(node.Pos().Offset()), end):end]
+}
+
+// Lone tells whether bash would replace itself with the script's one program.
+func (s *Script) Lone() bool {
+	if len(s.Lines) != 1 || len(s.Lines[0].Stmts) != 1 {
+		return false
+	}
+	stmt := s.Lines[0].Stmts[0]
+	_, simple := stmt.Cmd.(*syntax.CallExpr)
+	return simple && !stmt.Background && !stmt.Negated
+}
+
+// Complete tells whether text is a whole command, or needs another line.
+func Complete(text string) bool {
+	line := strings.TrimSuffix(text, "\n")
+	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(line+"\n"), "")
+	if err != nil {
+		return !syntax.IsIncomplete(err)
+	}
+	continued := (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1
+	for node := range syntax.Preorder(file) {
+		switch node := node.(type) {
+		case *syntax.Redirect:
+			if isHereDocument(node) && !node.ClosePos.IsValid() {
+				return false
+			}
+		case *syntax.Comment:
+			continued = continued && int(node.End().Offset()) < len(line)
+		}
+	}
+	return !continued
+}

@@ -1,0 +1,214 @@
+package dialect
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/unixagent/ua/shell/internal/builtin"
+)
+
+// fields rewrites words that are split.
+func (r rewriter) fields(words []*syntax.Word) {
+	for _, w := range words {
+		// IFS may have changed by means that the finder cannot see.
+		check := splits(w)
+		if r.words(w); check {
+			w.Parts = append(w.Parts, inline(CheckIFS))
+		}
+	}
+}
+
+// words rewrites the words in a node that holds no statements of this shell.
+func (r rewriter) words(root syntax.Node) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		w, ok := node.(*syntax.Word)
+		if ok {
+			w.Parts = r.parts(w.Parts)
+		}
+		return !ok
+	})
+}
+
+func (r rewriter) parts(parts []syntax.WordPart) (out []syntax.WordPart) {
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.SglQuoted:
+			if part.Dollar {
+				part.Dollar, part.Value = false, builtin.DecodeANSIC(part.Value)
+			}
+		case *syntax.DblQuoted:
+			if part.Parts = r.parts(part.Parts); len(part.Parts) == 0 {
+				part.Parts = []syntax.WordPart{&syntax.Lit{}} // or it would not count as a field before an expansion
+			}
+		case *syntax.ArithmExp:
+			part.X = r.arithmetic(part.X)
+		case *syntax.ProcSubst:
+			part.Stmts = r.inSubshell().list(part.Stmts)
+		case *syntax.CmdSubst:
+			// The interpreter's $(< file) drops the whole command if the file is missing.
+			if len(part.Stmts) == 1 && part.Stmts[0].Cmd == nil && len(part.Stmts[0].Redirs) == 1 && part.Stmts[0].Redirs[0].Op == syntax.RdrIn {
+				part.Stmts[0].Cmd = hook(Copy).Cmd
+			}
+			if len(part.Stmts) > 0 {
+				part.Stmts = append([]*syntax.Stmt{hook(Substitution)}, r.inSubshell().list(part.Stmts)...)
+			}
+		case *syntax.ParamExp:
+			out = append(out, r.parameter(part)...)
+			continue
+		}
+		out = append(out, part)
+	}
+	return out
+}
+
+// field returns a word that gives one argument, neither split nor globbed.
+func (r rewriter) field(x syntax.Node) *syntax.Word {
+	out := word(text(""))
+	for i, part := range r.parts(x.(*syntax.Word).Parts) {
+		lit, isLit := part.(*syntax.Lit)
+		switch {
+		case !isLit:
+			out.Parts = append(out.Parts, joined(part))
+		case i == 0 && (lit.Value == "~" || strings.HasPrefix(lit.Value, "~/")):
+			out.Parts = append(out.Parts, quoted(variable("HOME")), text(unescape(lit.Value[1:])))
+		default:
+			out.Parts = append(out.Parts, text(unescape(lit.Value)))
+		}
+	}
+	return out
+}
+
+// joined quotes a part, and keeps a list in it from giving several arguments.
+func joined(part syntax.WordPart) syntax.WordPart {
+	if _, ok := part.(*syntax.SglQuoted); ok {
+		return part
+	}
+	// Within a second pair of quotes the interpreter joins a list with blanks.
+	return quoted(quoted(part))
+}
+
+func unescape(s string) string {
+	var b strings.Builder
+	for i := 0; i < len(s); i++ {
+		if s[i] == '\\' && i+1 < len(s) {
+			i++
+		}
+		b.WriteByte(s[i])
+	}
+	return b.String()
+}
+
+// pieces returns a pattern's parts as arguments that tell whether they were quoted.
+func (r rewriter) pieces(w *syntax.Word) (args []*syntax.Word) {
+	for _, part := range w.Parts {
+		piece := word(text("-"))
+		switch part := part.(type) {
+		case *syntax.Lit:
+			for rest := part.Value; rest != ""; {
+				before, after, _ := strings.Cut(rest, `\`)
+				args = append(args, word(text("-"+before)), word(text(Literal+after[:min(1, len(after))])))
+				rest = after[min(1, len(after)):]
+			}
+			continue
+		case *syntax.SglQuoted, *syntax.DblQuoted:
+			piece = word(text(Literal))
+		}
+		for _, part := range r.parts([]syntax.WordPart{part}) {
+			piece.Parts = append(piece.Parts, joined(part))
+		}
+		args = append(args, piece)
+	}
+	return args
+}
+
+// arithmetic gives an expression with $ in it to the interpreter as one text,
+// since bash puts in the values before it parses.
+func (r rewriter) arithmetic(x syntax.ArithmExpr) syntax.ArithmExpr {
+	source := r.script.source(x)
+	if _, single := x.(*syntax.Word); !single && strings.Contains(source, "$") && !strings.ContainsAny(source, "[\"\\`") && !holds[*syntax.CmdSubst](x) {
+		if w, err := syntax.NewParser().Document(strings.NewReader(source)); err == nil {
+			r.script = &Script{Text: source, File: r.script.File}
+			return word(quoted(r.parts(w.Parts)...))
+		}
+	}
+	r.words(x)
+	return x
+}
+
+// parameter returns the parts that stand for an expansion.
+func (r rewriter) parameter(p *syntax.ParamExp) (before []syntax.WordPart) {
+	if isAllArguments(p) {
+		return p.Exp.Word.Parts
+	}
+	switch name := &p.Param.Value; *name {
+	case "0", "-", "_":
+		*name = Mark + *name
+	case "!":
+		*name, before = Value, append(before, inline(JobID))
+	case "BASH_SOURCE":
+		*name, p.Index, before = Value, nil, append(before, inline(Constant, word(text(r.script.File))))
+	}
+	if p.Index != nil {
+		r.words(p.Index)
+	}
+	value := word(quoted(&syntax.ParamExp{Dollar: p.Dollar, Param: p.Param, Index: p.Index}))
+	computed := func(hook string, args ...*syntax.Word) []syntax.WordPart {
+		return append(before, inline(hook, args...), variable(Value))
+	}
+	// The interpreter counts characters whatever the locale, and its shortest
+	// suffix is wrong for a value of several lines.
+	switch scalar := !isList(p) && !p.Excl; {
+	case scalar && p.Length:
+		if p.Index != nil { // `set -u` lets an unset element pass here
+			value = word(quoted(&syntax.ParamExp{Param: p.Param, Index: p.Index, Exp: &syntax.Expansion{Op: syntax.DefaultUnset}}))
+		}
+		return computed(Length, value)
+	case scalar && p.Slice != nil:
+		args := []*syntax.Word{value, word(&syntax.ArithmExp{X: r.arithmetic(p.Slice.Offset)})}
+		if p.Slice.Length != nil {
+			args = append(args, word(&syntax.ArithmExp{X: r.arithmetic(p.Slice.Length)}))
+		}
+		return computed(Slice, args...)
+	case scalar && p.Exp != nil && p.Exp.Op == syntax.OtherParamOps:
+		return computed(Quote, isSet(p, false), value)
+	case scalar && p.Exp != nil && p.Exp.Op == syntax.RemSmallSuffix && p.Exp.Word != nil && !strings.HasPrefix(bare(p.Exp.Word), "~"):
+		return computed(TrimSuffix, append([]*syntax.Word{value}, r.pieces(p.Exp.Word)...)...)
+	}
+	substitutions := outermostSubstitutions(p)
+	operands := *p
+	operands.Index = nil
+	r.words(&operands)
+	if chooses(p) {
+		// The interpreter expands an operand even when it does not use it.
+		op := p.Exp.Op.String()
+		for _, s := range substitutions {
+			used, unused := s.Stmts, []*syntax.Stmt(nil)
+			if strings.HasSuffix(op, "+") {
+				used, unused = unused, used
+			}
+			s.Stmts = []*syntax.Stmt{choose(isSet(p, op[0] == ':'), "y", unused, used)}
+		}
+	}
+	return append(before, p)
+}
+
+// isSet returns a word that gives y if the parameter is set and, if asked, not empty.
+func isSet(p *syntax.ParamExp, notEmpty bool) *syntax.Word {
+	op := syntax.AlternateUnset
+	if notEmpty {
+		op = syntax.AlternateUnsetOrNull
+	}
+	return word(&syntax.ParamExp{Param: p.Param, Index: p.Index, Excl: p.Excl, Exp: &syntax.Expansion{Op: op, Word: literal("y")}})
+}
+
+func outermostSubstitutions(p *syntax.ParamExp) (found []*syntax.CmdSubst) {
+	syntax.Walk(p, func(node syntax.Node) bool {
+		s, ok := node.(*syntax.CmdSubst)
+		if ok {
+			found = append(found, s)
+		}
+		return !ok
+	})
+	return found
+}
