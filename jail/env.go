@@ -1,6 +1,11 @@
 package jail
 
-import "github.com/unixagent/ua/internal/environ"
+import (
+	"os"
+	"strings"
+
+	"github.com/unixagent/ua/internal/environ"
+)
 
 // Environ returns env with the variables that point a program at the jail's
 // own directories.
@@ -10,6 +15,14 @@ func (j *Jail) Environ(env []string) []string {
 	}
 	for _, v := range cacheVariables {
 		env = environ.Set(env, v[0], j.locate(cacheDir)+v[1])
+	}
+	// LeakSanitizer needs ptrace, and would wait for ever for its killed helper.
+	for _, name := range []string{"ASAN_OPTIONS", "LSAN_OPTIONS"} {
+		env = environ.Set(env, name, strings.TrimSuffix("detect_leaks=0:"+environ.Get(env, name), ":"))
+	}
+	// Root's tar would give files to users that the jail does not have.
+	if os.Getuid() == 0 {
+		env = environ.Set(env, "TAR_OPTIONS", strings.TrimSpace("--no-same-owner "+environ.Get(env, "TAR_OPTIONS")))
 	}
 	env = environ.Set(env, "UA_SCRATCH", j.locate(scratchDir))
 	if tmp := environ.Get(env, "TMPDIR"); !j.layers.Namespaces || tmp != "" && !j.everyGrantWrites(tmp) {

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -52,7 +51,7 @@ func (t Files) stat(path string, links int) (resolved string, mode fs.FileMode, 
 	if f, err := t.open(path, unix.O_PATH); err == nil {
 		defer f.Close()
 		info, statErr := f.Stat()
-		resolved, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(f.Fd())))
+		resolved, err := os.Readlink(procPath(int(f.Fd())))
 		if statErr == nil && err == nil {
 			return resolved, info.Mode(), true
 		}

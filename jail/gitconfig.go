@@ -88,7 +88,7 @@ func cleanGitConfig(content string) (clean string, includes, files []string) {
 		}
 		out.WriteString(line)
 		key, value, _ := strings.Cut(setting, "=")
-		value = strings.Trim(value, " \t\"")
+		value = gitValue(value)
 		switch section + "." + strings.ToLower(strings.TrimSpace(key)) {
 		case "include.path", "includeif.path":
 			includes = append(includes, value)
@@ -97,4 +97,20 @@ func cleanGitConfig(content string) (clean string, includes, files []string) {
 		}
 	}
 	return out.String(), includes, files
+}
+
+// gitValue returns a setting's value without its quotes and its comment.
+func gitValue(text string) string {
+	var value strings.Builder
+	quoted := false
+	for _, c := range []byte(strings.TrimSpace(text)) {
+		if c == '"' {
+			quoted = !quoted
+		} else if !quoted && (c == '#' || c == ';') {
+			return strings.TrimRight(value.String(), " \t")
+		} else {
+			value.WriteByte(c)
+		}
+	}
+	return value.String()
 }

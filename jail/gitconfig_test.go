@@ -23,8 +23,8 @@ func TestGitConfigLosesItsCredentials(t *testing.T) {
 }
 
 func TestGitConfigNamesItsOtherFiles(t *testing.T) {
-	_, includes, files := cleanGitConfig("[includeIf \"gitdir:~/w/\"]\n\tpath = \"~/work config\"\n[core]\n\texcludesFile = ~/.ignore\n")
-	if !slices.Equal(includes, []string{"~/work config"}) || !slices.Equal(files, []string{"~/.ignore"}) {
+	_, includes, files := cleanGitConfig("[includeIf \"gitdir:~/w/\"]\n\tpath = \"~/work #1\" ; local\n[core]\n\texcludesFile = ~/.ignore # mine\n")
+	if !slices.Equal(includes, []string{"~/work #1"}) || !slices.Equal(files, []string{"~/.ignore"}) {
 		t.Errorf("includes %q, files %q", includes, files)
 	}
 }

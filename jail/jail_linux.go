@@ -25,6 +25,7 @@ type Jail struct {
 	added     []string
 	notices   []string
 	root      *os.File
+	input     [2]*os.File // as the caller gave it, and as the jail reads it
 	diag      *os.File
 	sockets   *seccomp.Sockets
 
@@ -139,8 +140,8 @@ func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
 		}
 		return j.Build(spec, streams)
 	}
-	if j.root = files[0]; len(files) > 1 {
-		j.diag, j.sockets = files[1], seccomp.NewSockets(files[1])
+	if j.root, j.input = files[0], [2]*os.File{streams[0], files[1]}; len(files) > 2 {
+		j.diag, j.sockets = files[2], seccomp.NewSockets(files[2])
 	}
 	return worker, nil
 }
@@ -173,6 +174,9 @@ func (j *Jail) Notices() []string {
 	var notices []string
 	for _, lost := range j.layers.lacks() {
 		notices = append(notices, "weaker jail, "+lost)
+	}
+	if j.layers.Landlock == 1 {
+		notices = append(notices, "this kernel's Landlock cannot let a file move between directories, so git mv and some builds fail; Linux 5.19 can")
 	}
 	return append(notices, j.notices...)
 }
@@ -260,6 +264,8 @@ func (j *Jail) Close() {
 	j.granting.Unlock()
 	if j.root != nil {
 		j.root.Close()
+		defer j.input[1].Close()
+		defer copyOffset(j.input[0], j.input[1]) // the caller goes on where the jail stopped
 	}
 	if j.diag != nil {
 		j.diag.Close()

@@ -42,7 +42,7 @@ type order struct {
 type op uint8
 
 const (
-	opBuild     op = iota + 1 // Layers, Entries, Self, the worker's streams and socket; gives the root and a diagnostic socket
+	opBuild     op = iota + 1 // Layers, Entries, Self, the worker's streams and socket; gives the root, the input and a diagnostic socket
 	opGrant                   // Access, Entries (the protections); gives a ruleset and a mount namespace
 	opSignal                  // Signal, for the worker's process group
 	opSignalAll               // Signal, for every process in the jail
@@ -129,6 +129,12 @@ func (k *keeper) build(o order, streams []*os.File, socket *os.File) ([]*os.File
 	defer socket.Close()
 	k.layers, k.entries, k.streams = o.Layers, o.Entries, streams
 	if k.layers.Namespaces {
+		for i, stream := range streams {
+			var err error
+			if streams[i], err = resealed(stream); err != nil {
+				return nil, err
+			}
+		}
 		if err := buildTree(k.entries); err != nil {
 			return nil, err
 		}
@@ -140,7 +146,11 @@ func (k *keeper) build(o order, streams []*os.File, socket *os.File) ([]*os.File
 	if err != nil {
 		return nil, err
 	}
-	given := []*os.File{root}
+	input, err := unix.FcntlInt(streams[0].Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	given := []*os.File{root, os.NewFile(uintptr(input), "input")}
 	if k.layers.Namespaces && k.layers.filter().BrokerSockets {
 		diag, err := seccomp.OpenDiag()
 		if err != nil {

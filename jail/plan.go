@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/unixagent/ua/internal/fspath"
 )
 
@@ -166,6 +168,10 @@ func (p *planner) isSystem(path string) bool {
 func (p *planner) addRequested() error {
 	if p.spec.Workspace != "" {
 		p.add(entry{Kind: bind, Path: p.spec.Workspace, Source: p.spec.Workspace, Writer: never})
+		var st unix.Stat_t
+		if os.Getuid() == 0 && unix.Stat(p.spec.Workspace, &st) == nil && st.Uid != 0 && st.Mode&0o002 == 0 {
+			p.notices = append(p.notices, fmt.Sprintf("the workspace belongs to user %d, and in the jail root has no power over other users' files; run ua as that user", st.Uid))
+		}
 	}
 	for i, path := range slices.Concat(p.spec.Readable, p.spec.Writable) {
 		writer := Build

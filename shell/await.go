@@ -37,7 +37,6 @@ func (f *frame) await(pid int, j *job) syscall.WaitStatus {
 	if jobOf(f.ctx) != nil {
 		return f.reap(pid, j)
 	}
-	sc.started(pid)
 	status := f.reap(pid, j)
 	if j == nil && status.Signal() == unix.SIGINT && f.ctx.Err() == nil {
 		time.Sleep(ownSignalWait)

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ func (f *frame) runLines(script *dialect.Script, state dialect.State, after func
 		}
 	}
 	if script.Err != nil {
-		return f.fail(statusSyntax, "syntax error: %v", script.Err)
+		return f.fail(statusSyntax, "cannot parse %s: syntax error: %v", cmp.Or(script.File, "the script"), script.Err)
 	}
 	return err
 }

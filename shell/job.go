@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -93,22 +94,17 @@ func (j *job) admit(t *tty) (_ *syscall.SysProcAttr, started func(pid int)) {
 		return nil, func(int) {}
 	}
 	j.mu.Lock()
-	var once sync.Once
 	sys := &syscall.SysProcAttr{Setpgid: true, Pgid: j.group, Foreground: j.foreground && j.group == 0}
 	if sys.Foreground {
 		sys.Ctty = t.fd
 	}
 	return sys, func(pid int) {
-		once.Do(func() {
-			defer j.mu.Unlock()
-			if pid == 0 && sys.Foreground {
-				t.reclaim(false)
-			} else if pid != 0 {
-				if j.programs++; j.group == 0 {
-					j.group = pid
-				}
-			}
-		})
+		defer j.mu.Unlock()
+		if pid != 0 {
+			j.programs, j.group = j.programs+1, cmp.Or(j.group, pid)
+		} else if sys.Foreground {
+			t.reclaim(false)
+		}
 	}
 }
 

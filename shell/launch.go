@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -102,7 +103,17 @@ func (f *frame) spawn(p process, j *job, streams *streams, umask int) error {
 	})
 	var status syscall.WaitStatus
 	attempt := func() error {
-		sys, started := j.admit(f.tty)
+		sys, joined := j.admit(f.tty)
+		sc, once := scriptOf(f.ctx), sync.Once{}
+		sc.forking.RLock()
+		started := func(pid int) {
+			once.Do(func() {
+				if joined(pid); pid != 0 && jobOf(f.ctx) == nil {
+					sc.started(pid)
+				}
+				sc.forking.RUnlock()
+			})
+		}
 		defer started(0)
 		return f.cell.Spawn(p.grant, jail.Program{
 			Path: p.path, Args: p.args, Umask: umask,

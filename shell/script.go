@@ -33,6 +33,8 @@ type script struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 
+	forking sync.RWMutex // read-locked from before a fork until the program is known
+
 	// Under job control:
 	line     *job
 	programs sync.WaitGroup
@@ -93,6 +95,8 @@ func (sc *script) signalForeground(signal syscall.Signal) {
 
 // deferSignal leaves a signal's effect to the foreground programs, if any run.
 func (sc *script) deferSignal(signal syscall.Signal) bool {
+	sc.forking.Lock()
+	defer sc.forking.Unlock()
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	if len(sc.foreground) > 0 {
