@@ -32,6 +32,9 @@ func (f *frame) await(pid int, j *job) syscall.WaitStatus {
 			_ = syscall.Kill(pid, signal)
 		}
 	}
+	if end, stopped := sc.ending(); stopped && end.signal != 0 && jobOf(f.ctx) == nil {
+		send(end.signal) // it began too late to get it
+	}
 	defer context.AfterFunc(f.ctx, func() { stopProgram(context.Cause(f.ctx), send) })()
 	defer reaped.Store(true)
 	if jobOf(f.ctx) != nil {

@@ -175,5 +175,5 @@ func (f *frame) runAsScript(path string, args, env []string) error {
 		return err
 	}
 	// Only the status comes back: the new shell's exit is not this one's.
-	return exitStatus(statusOf(inFrame(context.WithValue(f.ctx, depthKey{}, depth+1), r, func(f *frame) error { return f.runWhole(setup, text, "") })))
+	return exitStatus(statusOf(inFrame(context.WithValue(f.ctx, depthKey{}, depth+1), r, func(f *frame) error { return f.runWhole(setup, text) })))
 }

@@ -63,7 +63,7 @@ func (f *frame) readTyped(order wire.Order) (string, error) {
 	f.reportJobs()
 	return f.editor.Read(f.ctx, prompt.View{
 		Dir: f.hc.Dir, Home: f.vars.get("HOME"), Path: f.vars.get("PATH"), Status: order.Status, Jailed: f.setup.Jailed,
-		Commands: f.commandNames(), Variables: slices.Collect(maps.Keys(f.vars.all())), Complete: dialect.Complete,
+		Commands: f.commandNames(), Variables: slices.Collect(maps.Keys(f.vars.all())), Getenv: f.vars.get, Complete: dialect.Complete,
 	})
 }
 

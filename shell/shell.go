@@ -50,6 +50,7 @@ type shell struct {
 	current     atomic.Pointer[script]
 	traps       *traps
 	interactive atomic.Bool   // as in setup, for the signal handlers
+	jobControl  atomic.Bool   // tty is set
 	early       atomic.Int32  // a fatal signal that came between two scripts
 	forwarded   atomic.Int32  // a signal that the shell has acted on and will get again
 	interrupted atomic.Uint64 // the script that the supervisor wants stopped
@@ -99,6 +100,7 @@ func (s *shell) start(setup wire.Setup) (err error) {
 	if setup.Kind == wire.Interactive {
 		s.interactive.Store(true)
 		if s.tty = controlledTTY(); s.tty != nil {
+			s.jobControl.Store(true)
 			signal.Notify(s.traps.incoming, unix.SIGTTIN, unix.SIGTTOU)
 		}
 	}
@@ -142,7 +144,7 @@ func (s *shell) newRunner(setup wire.Setup, umask string, streams interp.RunnerO
 // runOrder runs one script and returns the report on it.
 func (s *shell) runOrder(order wire.Order) *wire.Request {
 	s.last, s.left = order, false
-	end, stuck := s.run(newScript(order), func(f *frame) error { return f.runWhole(s.setup, order.Script, order.ToBash) })
+	end, stuck := s.run(newScript(order), func(f *frame) error { return f.runWhole(s.setup, order.Script) })
 	switch {
 	case stuck:
 		return &wire.Request{Op: wire.Exited, Status: end.status, Signal: int(end.signal)}

@@ -70,6 +70,11 @@ func (s *shell) receive(sig syscall.Signal) {
 	case sig == unix.SIGTERM && s.interactive.Load():
 	case sc == nil:
 		s.early.Store(int32(sig))
+	case sig == unix.SIGINT && s.jobControl.Load():
+		// The key came just before a program took the terminal, or while none had it.
+		end := bySignal(sig)
+		end.send = sig
+		sc.cancel(end)
 	case (sc.lone.Load() || sig == unix.SIGINT) && sc.deferSignal(sig):
 	default:
 		sc.cancel(bySignal(sig))

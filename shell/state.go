@@ -19,7 +19,7 @@ import (
 const saveState = `__ua_save() {
 	builtin printf '%s\0' "$1" "$PWD" "$SHELLOPTS:$BASHOPTS" "${!-}"
 	builtin umask; builtin printf '\0'
-	builtin declare -p; builtin printf '\0'
+	builtin declare -p; builtin declare -p BASH_ALIASES; builtin printf '\0'
 	builtin declare -Fx; builtin printf '\0'
 	builtin local IFS=$'\n' name
 	for name in $(builtin compgen -A function); do

@@ -16,7 +16,7 @@ import (
 )
 
 // Gap names a construct for which a script would be handed to bash, or returns
-// "". It knows of the shell only how it was started, so the shell may find more.
+// "". It knows of the shell only how it was started, so the shell has the last word.
 // read returns a file that the script may source.
 func Gap(setup wire.Setup, text string, read func(name string) (string, bool)) string {
 	changes, _, gap := dialect.ParseSet(append(slices.Clip(setup.Options), "--"))
@@ -37,13 +37,11 @@ func parse(setup wire.Setup, text string) *dialect.Script {
 }
 
 // runWhole runs a script of which nothing has run yet, in the interpreter or else in bash.
-func (f *frame) runWhole(setup wire.Setup, text, gap string) error {
+func (f *frame) runWhole(setup wire.Setup, text string) error {
 	sc, script, state := scriptOf(f.ctx), parse(setup, text), f.state(false)
-	if gap == "" {
-		looking := state
-		looking.Source = f.peekAt
-		gap = cmp.Or(f.residueGap(text), script.Gap(looking))
-	}
+	looking := state
+	looking.Source = f.peekAt
+	gap := cmp.Or(f.residueGap(text), script.Gap(looking))
 	if gap == "" && script.Err != nil && !f.bashRejects(text) {
 		gap = "text that it cannot parse (" + script.Err.Error() + ")"
 	}

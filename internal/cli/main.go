@@ -48,6 +48,8 @@ func dispatch(name string, args []string) (int, error) {
 	switch name {
 	case jail.KeeperName:
 		return 0, jail.Keep()
+	case terminal.RestorerName:
+		return 0, terminal.Restore()
 	case jail.WorkerName:
 		cell, conn, err := jail.Enter(args)
 		if err != nil {

@@ -106,7 +106,7 @@ func runNested(cell *jail.Cell, conn *wire.Conn, inv invocation) (status int, er
 	if inv.host || inv.config != "" || inv.workspace != "" || len(inv.allow)+len(inv.read)+len(inv.write) > 0 {
 		fmt.Fprintln(os.Stderr, "ua: inside a jail ua's own flags have no effect: the enclosing jail's settings hold")
 	}
-	inv.setup.Env = os.Environ()
+	inv.setup.Env, inv.setup.Jailed = os.Environ(), true
 	if inv.setup.Dir, err = os.Getwd(); err != nil {
 		return 0, err
 	}

@@ -135,3 +135,12 @@ func TestTheQuestionLeavesPipedStreamsAlone(t *testing.T) {
 	user.Expect("end")
 	equal(t, "files", m.files(), "copy")
 }
+
+func TestTheQuestionSaysThatOneGrantCoversBashsScript(t *testing.T) {
+	m := newMachine(t)
+	user, cmd := m.atTerminal("ua", "sh", "-c", "declare -i n; touch a; echo x > b")
+	contains(t, strings.Join(strings.Fields(user.Expect(wholeQuestion)), " "), "bash runs this script, because of `declare -i`. One grant covers all of it")
+	user.Type("y")
+	equal(t, "status", m.wait(cmd), 0)
+	equal(t, "files", m.files(), "a b")
+}

@@ -161,3 +161,36 @@ func (m *machine) signal(cmd *exec.Cmd, sig syscall.Signal) result {
 	status := m.wait(cmd)
 	return result{string(rest), stderr.String(), status}
 }
+
+// Some tools keep one shell and send it a command at a time.
+func TestCommandsOnAPipeThatStaysOpen(t *testing.T) {
+	m := newMachine(t)
+	cmd := m.command("ua", "sh")
+	stdin, _ := cmd.StdinPipe()
+	stdout, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	lines := bufio.NewReader(stdout)
+	for _, c := range [][2]string{
+		{"n=6; echo a", "a"},
+		{"if true; then\necho $((n * 7))\nfi", "42"},
+		{"read line; echo \"<$line>\"\ndata", "<data>"},
+		{"declare -i n+=1; echo $n", "7"},
+		{"echo $n", "7"},
+	} {
+		_, _ = io.WriteString(stdin, c[0]+"\n")
+		got, _ := lines.ReadString('\n')
+		equal(t, c[0], got, c[1]+"\n")
+	}
+	_, _ = io.WriteString(stdin, "touch new\necho after\n")
+	rest, _ := io.ReadAll(lines)
+	equal(t, "after a refusal", string(rest), "")
+	equal(t, "status", m.wait(cmd), 126)
+}
+
+func TestAGigabyteStreamsInConstantMemory(t *testing.T) {
+	m := newMachine(t)
+	got := m.run(m.command("ua", "sh", "-c", `f() { cat; }; head -c 1G /dev/zero | f | { cat; } | wc -c; awk '/VmHWM/ { print ($2 < 100000) }' /proc/$$/status`))
+	equal(t, "bytes, and whether the shell stayed small", got.stdout, "1073741824\n1\n")
+}

@@ -97,3 +97,22 @@ func TestAQuestionStopsTheCommandsClock(t *testing.T) {
 		t.Error("the command did not run")
 	}
 }
+
+func TestTheModelLearnsOfARefusalInAJob(t *testing.T) {
+	m := newMachine(t, "UA_ALLOW=write")
+	m.write("name", "rm")
+	server := m.script("anthropic", []string{"{ until [ -e go ]; do sleep 0.01; done; $(cat name) name; } &"}, []string{"touch go; wait"})
+	m.run(m.command("ua", "exec", "--", "wait"))
+	holds(t, server.ToolResults(), "", "refused `rm name`")
+}
+
+func TestALongLineIsCutForTheModel(t *testing.T) {
+	m := newMachine(t)
+	m.write("min.js", strings.Repeat("f(); ", 100000))
+	server := m.script("anthropic", []string{"cat min.js"})
+	m.run(m.command("ua", "exec", "--", "read"))
+	results := server.ToolResults()
+	if holds(t, results, "cut from a line"); len(results[0]) > 64<<10 {
+		t.Errorf("the model got %d bytes", len(results[0]))
+	}
+}

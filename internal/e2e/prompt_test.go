@@ -411,6 +411,7 @@ func TestTheTerminalIsRestored(t *testing.T) {
 	for name, end := range map[string]func(*person) error{
 		"exit":   func(p *person) error { p.Type("exit\r"); return nil },
 		"signal": func(p *person) error { return p.cmd.Process.Signal(syscall.SIGHUP) },
+		"killed": func(p *person) error { return p.cmd.Process.Kill() },
 		"worker": kill(jail.WorkerName),
 		"keeper": kill(jail.KeeperName),
 	} {
@@ -426,7 +427,8 @@ func TestTheTerminalIsRestored(t *testing.T) {
 			if shown := p.Shown(); strings.LastIndex(shown, "\x1b[?2004h") > strings.LastIndex(shown, "\x1b[?2004l") {
 				t.Error("pastes are still marked")
 			}
-			equal(t, "modes", p.Modes(), terminaltest.New(t).Modes())
+			cooked := terminaltest.New(t).Modes()
+			p.Until("the modes from before", func() bool { return p.Modes() == cooked })
 		})
 	}
 }

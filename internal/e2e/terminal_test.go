@@ -95,3 +95,13 @@ func TestHangUpEndsTheJail(t *testing.T) {
 	user.HangUp()
 	equal(t, "status", m.wait(cmd), 128+int(syscall.SIGHUP))
 }
+
+func TestAnotherTerminalGetsItsOwnOutputFiltered(t *testing.T) {
+	m := newMachine(t)
+	other, user := terminaltest.New(t), terminaltest.New(t)
+	cmd := m.command("ua", "sh", "-c", `printf 'a\033]52;c;aGk=\ab.'; echo mine >&2`)
+	cmd.Stdout = other.TTY
+	user.Start(cmd)
+	equal(t, "the other terminal", other.Expect("."), "ab")
+	equal(t, "the user's", user.Expect("mine"), "")
+}

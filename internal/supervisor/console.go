@@ -135,7 +135,7 @@ func (c *console) replace() error {
 		if err != nil {
 			return nil, err
 		}
-		return s.startShell(wire.Setup{Kind: wire.Interactive, Name: "ua"}, streams, c.w.source)
+		return s.startShell(c.w.setup, streams, c.w.source)
 	})
 	if err != nil {
 		return err

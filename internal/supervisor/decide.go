@@ -41,7 +41,8 @@ func (r *run) decide(request wire.Request) (reply wire.Order, grant []*os.File) 
 	} else if r.outcome.refusal == nil {
 		r.outcome.refusal = no
 	}
-	if no.message != "" && (!r.w.quiet || no.skips || r.ended) {
+	// The model loop reports a refusal itself, unless it has moved on.
+	if no.message != "" && (!r.byModel() || no.skips || r.ended) {
 		reply.Message = remark(no.message)
 	}
 	return reply, nil
@@ -102,7 +103,7 @@ func (r *run) permit(request wire.Request) (grant []*os.File, withhold []string,
 // file. Where the jail hides those, the model may as well see it fail.
 func (r *run) noteReading(args []string, dir string) {
 	s := r.w.s
-	if r.w.quiet && !s.jail().Layers().Namespaces && secrets.NamesPrivateFile(args, dir, s.Config.Home) {
+	if r.byModel() && !s.jail().Layers().Namespaces && secrets.NamesPrivateFile(args, dir, s.Config.Home) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.outcome.private = true

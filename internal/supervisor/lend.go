@@ -19,13 +19,11 @@ const pagers = "PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER GH_PAGER BAT_PAGER AWS_PA
 // lend readies the user's shell for a model, which cannot press a pager's keys.
 // If the shell has ended, the model's first command shows it.
 func (w *worker) lend() {
-	w.quiet = true
 	w.forEachPager(`__ua_NAME=${NAME+=}${NAME-}; export NAME=cat`)
 }
 
 // takeBack undoes lend.
 func (w *worker) takeBack() wire.Request {
-	w.quiet = false
 	return w.forEachPager(`case ${__ua_NAME-} in =*) NAME=${__ua_NAME#=} ;; *) unset NAME ;; esac; unset __ua_NAME`)
 }
 
@@ -39,7 +37,7 @@ func (w *worker) forEachPager(template string) (report wire.Request) {
 	r.register()
 	// A SIGINT that came between two scripts stops the next before it begins.
 	for range 2 {
-		if report = w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script}); report.Op != wire.Done || report.Signal != int(unix.SIGINT) {
+		if report = w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Bash: w.s.bash()}); report.Op != wire.Done || report.Signal != int(unix.SIGINT) {
 			break
 		}
 	}

@@ -55,6 +55,8 @@ func (w *worker) newRun(script, source string, iteration int) *run {
 	return r
 }
 
+func (r *run) byModel() bool { return r.iteration > 0 }
+
 func (r *run) event(kind string) audit.Event {
 	return audit.Event{Type: kind, Iteration: r.iteration, Source: r.source}
 }
@@ -93,7 +95,7 @@ func (r *run) execute() (wire.Request, outcome) {
 	r.mu.Lock()
 	stepped := r.ledger.AsksAll()
 	r.mu.Unlock()
-	report := r.w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Stepped: stepped, ToBash: r.toBash, Bash: r.w.s.bash(), Ruled: r.w.s.ruled()})
+	report := r.w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Stepped: stepped, Bash: r.w.s.bash(), Ruled: r.w.s.ruled()})
 	r.mu.Lock()
 	o := r.outcome
 	r.ended = true

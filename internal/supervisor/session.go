@@ -7,7 +7,6 @@ package supervisor
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,8 +15,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-
-	"golang.org/x/term"
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
@@ -65,6 +62,9 @@ type Session struct {
 	remarks io.Writer
 	// pipedOut tells that output may reach the terminal by way of another program.
 	pipedOut bool
+	// diverted are the pipes to other terminals, which copying serves.
+	diverted []*os.File
+	copying  sync.WaitGroup
 	asker    asker
 
 	findBash sync.Once
@@ -124,6 +124,8 @@ func (s *Session) mode() jail.Mode {
 // Close ends everything in the jail and gives the terminal back.
 func (s *Session) Close() error {
 	s.closeJail()
+	wire.CloseAll(s.diverted)
+	s.copying.Wait()
 	if s.relay != nil {
 		s.relay.Close()
 	}
@@ -158,29 +160,6 @@ func (s *Session) logFailure() error {
 	return s.logErr
 }
 
-// standardStreams returns ua's own streams for the jail, with a pty of its own
-// in place of each that is a terminal.
-func (s *Session) standardStreams() (streams [3]*os.File, err error) {
-	streams = [3]*os.File{os.Stdin, os.Stdout, os.Stderr}
-	for i, stream := range streams {
-		if !term.IsTerminal(i) {
-			info, err := stream.Stat()
-			s.pipedOut = s.pipedOut || i > 0 && err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0
-			continue
-		}
-		if s.terminal == nil {
-			return streams, errors.New("cannot open the terminal to relay it")
-		}
-		if s.relay == nil {
-			if s.relay, err = s.terminal.Relay(); err != nil {
-				return streams, fmt.Errorf("making a terminal for the jail: %w", err)
-			}
-		}
-		streams[i] = s.relay.Slave()
-	}
-	return streams, nil
-}
-
 // startShell builds the jail and starts a shell in it.
 func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source string) (*worker, error) {
 	conn, err := s.jail().Build(s.spec(), streams)
@@ -193,9 +172,8 @@ func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source strin
 	setup.Env, setup.Dir = s.jail().Environ(s.env), s.dir
 	w := s.newWorker(conn, source, nil)
 	w.place = place{dir: s.dir, path: environ.Get(setup.Env, "PATH")}
-	w.quiet = setup.Kind == wire.Driven
 	w.setup, setup.Jailed = setup, s.mode() != jail.Off
-	setup.TellReads = w.quiet && !s.jail().Layers().Namespaces
+	setup.TellReads = setup.Kind != wire.OneScript && !s.jail().Layers().Namespaces
 	go w.listen()
 	return w, conn.Send(wire.Order{Kind: wire.Start, Setup: setup})
 }

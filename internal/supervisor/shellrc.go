@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/unixagent/ua/internal/wire"
 )
@@ -33,6 +34,9 @@ func (c *console) startUp() (wire.Order, wire.Request) {
 	}
 	// A question beforehand would come at every start, about the bodies of its
 	// functions. With nothing approved, each command asks when it is reached.
+	if _, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err != nil {
+		return prompt("not run: cannot parse it: " + err.Error())
+	}
 	p := c.w.judge(c.w.newRun(script, "shellrc", 0))
 	if p.refusal == nil {
 		p.refusal = p.run.approve(script, p.run.verdict, "step")

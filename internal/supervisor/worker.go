@@ -28,8 +28,6 @@ type worker struct {
 	place    place      // where its last script left it
 	setup    wire.Setup // as far as it bears on a verdict
 	standing approval.Standing
-	// quiet keeps refusals off its standard error, for a caller that reports them.
-	quiet bool
 
 	reports chan wire.Request // closed when the worker has gone
 	alive   context.Context   // ends with the worker, and withdraws its questions

@@ -60,6 +60,9 @@ func Open() *Terminal {
 	return t
 }
 
+// Is tells whether a descriptor leads to this terminal.
+func (t *Terminal) Is(fd int) bool { return sameTerminal(t.fd, fd) }
+
 // openTerminal opens the terminal anew where it can, because O_NONBLOCK on an
 // inherited descriptor would reach every process that shares it.
 func openTerminal() int {

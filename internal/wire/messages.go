@@ -56,7 +56,6 @@ type Order struct {
 	Script  string
 	Bash    string   // where it is, if scripts may be handed to it
 	Ruled   []string // builtins that need a MayRun, because a policy rule names them
-	ToBash  string   // why the script must go to bash, if it must
 	Stepped bool     // builtins need a MayRun too
 
 	Signal int
@@ -76,7 +75,7 @@ type OrderKind uint8
 // The orders.
 const (
 	Start     OrderKind = iota + 1 // Setup; once, first
-	Run                            // ID, Script, Bash, ToBash, Ruled, Stepped; answered by Done or Exited
+	Run                            // ID, Script, Bash, Ruled, Stepped; answered by Done or Exited
 	Prompt                         // Status (of the last line), History (the first time); answered by Line or Exited
 	Quit                           // Status; answered by Exited
 	Signal                         // Signal: ua itself received it

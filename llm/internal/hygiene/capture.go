@@ -52,6 +52,20 @@ func (c *Capture) Abandon() { c.tail, c.gap = nil, true }
 // Text returns the stream, cleaned. If it is longer than maxLines or the
 // Capture's bytes, a notice stands in for the middle.
 func (c *Capture) Text(cleaner *Cleaner, maxLines int, found *Findings) string {
+	var out strings.Builder
+	for line := range strings.Lines(c.headAndTail(cleaner, maxLines, found)) {
+		if len(line) > maxLine {
+			line = strings.ToValidUTF8(fmt.Sprintf("%s[... cut from a line of %d bytes ...]%s", line[:maxLine/2], len(line), line[len(line)-maxLine/4:]), "")
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+// maxLine keeps one minified file from filling a model's whole context.
+const maxLine = 32 << 10
+
+func (c *Capture) headAndTail(cleaner *Cleaner, maxLines int, found *Findings) string {
 	var head, tail string
 	if c.gap {
 		// Part of a secret may lie unrecognised at either edge of the gap.
