@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"syscall"
+	"sync/atomic"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
@@ -18,6 +18,9 @@ import (
 type Cell struct {
 	layers      Layers
 	readRuleset *os.File
+
+	spawned atomic.Int64
+	spare   atomic.Pointer[launcher]
 }
 
 // Enter takes up what the keeper gave a worker, whose arguments are args.
@@ -49,17 +52,7 @@ func Attach() (*Cell, *wire.Conn, error) {
 // Inhabited tells whether any process is left in the jail but the keeper and the worker.
 func (c *Cell) Inhabited() bool { return c.layers.Namespaces && unix.Kill(-1, 0) == nil }
 
-// under runs f on a thread that is held to a grant, as Jail.Grant gave it.
-func (c *Cell) under(grant []*os.File, umask int, f func() error) error {
-	return onOwnThread(func() error {
-		if err := c.confine(grant); err != nil {
-			return fmt.Errorf("entering the grant: %w", err)
-		}
-		unix.Umask(umask)
-		return f()
-	})
-}
-
+// confine holds the calling thread to a grant, as Jail.Grant gave it.
 func (c *Cell) confine(grant []*os.File) error {
 	// With a filesystem context of its own the thread also has its own umask.
 	err := unix.Unshare(unix.CLONE_FS)
@@ -93,7 +86,11 @@ func (c *Cell) Open(grant []*os.File, path string, flags int, umask int) (f *os.
 		// Here /proc/self is the worker, whose descriptors hold other grants.
 		how.Resolve = unix.RESOLVE_NO_MAGICLINKS
 	}
-	err = c.under(grant, umask, func() error {
+	err = onOwnThread(func() error {
+		if err := c.confine(grant); err != nil {
+			return fmt.Errorf("entering the grant: %w", err)
+		}
+		unix.Umask(umask)
 		for {
 			fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
 			if err == nil {
@@ -105,43 +102,4 @@ func (c *Cell) Open(grant []*os.File, path string, flags int, umask int) (f *os.
 		}
 	})
 	return f, err
-}
-
-// Program is one program to start.
-type Program struct {
-	Path  string
-	Args  []string
-	Attr  *syscall.ProcAttr
-	Umask int
-
-	// Listen hands the program's seccomp listener to the supervisor. It is
-	// called before the program starts.
-	Listen func(listener *os.File) error
-	// Wait is given the started process, and returns once it has reaped it.
-	// The thread that forked must live that long, or the kernel would send
-	// the parent-death signal to a program that asked for one.
-	Wait func(pid int)
-}
-
-// Spawn runs a program under a grant. A failure of the exec itself is an
-// *fs.PathError.
-func (c *Cell) Spawn(grant []*os.File, p Program) error {
-	return c.under(grant, p.Umask, func() error {
-		if c.layers.Seccomp {
-			fd, err := seccomp.LoadCommand(c.layers.filter())
-			if err != nil {
-				return err
-			}
-			listener := os.NewFile(uintptr(fd), "listener")
-			if err := errors.Join(p.Listen(listener), listener.Close()); err != nil {
-				return err
-			}
-		}
-		pid, err := syscall.ForkExec(p.Path, p.Args, p.Attr)
-		if err != nil {
-			return &fs.PathError{Op: "exec", Path: p.Path, Err: err}
-		}
-		p.Wait(pid)
-		return nil
-	})
 }

@@ -17,17 +17,17 @@ import (
 
 // Jail is the supervisor's handle on one jail.
 type Jail struct {
-	mode      Mode
-	layers    Layers
-	workspace string
-	layout    layout
-	private   func() []string
-	added     []string
-	notices   []string
-	root      *os.File
-	input     [2]*os.File // as the caller gave it, and as the jail reads it
-	diag      *os.File
-	sockets   *seccomp.Sockets
+	mode     Mode
+	layers   Layers
+	projects []string
+	layout   layout
+	private  func() []string
+	added    []string
+	notices  []string
+	root     *os.File
+	input    [2]*os.File // as the caller gave it, and as the jail reads it
+	diag     *os.File
+	sockets  *seccomp.Sockets
 
 	keeper  int
 	talking sync.Mutex
@@ -114,13 +114,16 @@ func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
 	if build.Self, err = os.Executable(); err != nil {
 		return nil, err
 	}
-	j.workspace = spec.Workspace
+	if spec.Workspace != "" {
+		j.projects = []string{spec.Workspace}
+	}
 	if j.mode != Off {
 		spec.SharedTmp = spec.SharedTmp && j.layers.Namespaces
 		p, err := plan(spec, build.Self, j.private)
 		if err != nil {
 			return nil, err
 		}
+		j.projects = p.projects
 		j.layout, j.added, j.notices, build.Entries = p.layout, p.added, p.notices, p.ordered()
 	}
 	worker, peer, err := wire.Pair()
@@ -187,7 +190,10 @@ func (j *Jail) Grant(g Grant) ([]*os.File, error) {
 	if g.Access == Read || j.mode == Off {
 		return nil, nil
 	}
-	protections := j.layout.protections(j.workspace, g)
+	var protections []entry
+	for _, project := range j.projects {
+		protections = append(protections, j.layout.protections(project, g)...)
+	}
 	key := fmt.Sprint(g.Access, identities(protections))
 	j.granting.Lock()
 	defer j.granting.Unlock()

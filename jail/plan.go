@@ -5,9 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/fspath"
 )
 
@@ -15,13 +17,14 @@ import (
 type planner struct {
 	layout
 	resolver
-	spec    Spec
-	home    string   // with links resolved
-	links   []link   // to copy into the jail, so that the user's spelling of a path works
-	added   []string // what the user named, with links resolved
-	private func() []string
-	hidden  []string
-	notices []string
+	spec     Spec
+	home     string   // with links resolved
+	links    []link   // to copy into the jail, so that the user's spelling of a path works
+	added    []string // what the user named, with links resolved
+	projects []string // where protected paths may lie
+	private  func() []string
+	hidden   []string
+	notices  []string
 }
 
 func plan(spec Spec, self string, private func() []string) (*planner, error) {
@@ -141,7 +144,7 @@ func (p *planner) addHome() {
 	switch {
 	case p.spec.Host && above.Path == "/", above.Path == p.home, p.isSystem(p.home):
 		// Shown on purpose, or a service account's stand-in such as /bin.
-	case above.Path == "/" && !p.willExpose(p.home):
+	case above.Path == "/" && (!p.willExpose(p.home) || p.spec.Workspace == p.home):
 		p.add(entry{Kind: directory, Path: p.home})
 	case p.resolve(p.home).dir:
 		p.add(entry{Kind: memory, Path: p.home, Writer: never})
@@ -166,7 +169,10 @@ func (p *planner) isSystem(path string) bool {
 
 // addRequested adds the workspace and the directories that the user named.
 func (p *planner) addRequested() error {
-	if p.spec.Workspace != "" {
+	if p.spec.Workspace == p.home {
+		p.addProjects()
+	} else if p.spec.Workspace != "" {
+		p.projects = []string{p.spec.Workspace}
 		p.add(entry{Kind: bind, Path: p.spec.Workspace, Source: p.spec.Workspace, Writer: never})
 		var st unix.Stat_t
 		if os.Getuid() == 0 && unix.Stat(p.spec.Workspace, &st) == nil && st.Uid != 0 && st.Mode&0o002 == 0 {
@@ -188,6 +194,8 @@ func (p *planner) addRequested() error {
 		case !f.exists:
 			p.notices = append(p.notices, fmt.Sprintf("%s does not exist, so the jail does not show it", path))
 			continue
+		case f.path == p.home && p.spec.Workspace == p.home:
+			continue
 		case writer != never && (f.path == p.home || p.isSystem(f.path)):
 			return fmt.Errorf("refusing to make %s writable: it holds start-up files or programs that run outside the jail; name a directory inside it", path)
 		case f.path == "/":
@@ -197,6 +205,27 @@ func (p *planner) addRequested() error {
 		p.add(entry{Kind: bind, Path: f.path, Source: f.path, Writer: writer})
 	}
 	return nil
+}
+
+// addProjects shows what a home holds, for a login shell. Start-up files, also
+// those that do not exist yet, stay out of reach because the home itself is
+// read-only and no name in it that begins with a dot is shown.
+func (p *planner) addProjects() {
+	entries, _ := os.ReadDir(p.home)
+	search := filepath.SplitList(environ.Get(p.spec.Env, "PATH"))
+	writable := slices.ContainsFunc(p.spec.Writable, func(dir string) bool { return p.resolve(dir).path == p.home })
+	for _, e := range entries {
+		path := filepath.Join(p.home, e.Name())
+		holdsPrograms := e.Name() == "bin" || slices.ContainsFunc(search, func(dir string) bool { return fspath.Within(p.resolve(dir).path, path) })
+		switch {
+		case strings.HasPrefix(e.Name(), "."):
+		case e.IsDir() && writable && !holdsPrograms:
+			p.projects = append(p.projects, path)
+			p.add(entry{Kind: bind, Path: path, Source: path, Writer: Build})
+		case e.IsDir() || e.Type().IsRegular():
+			p.add(entry{Kind: bind, Path: path, Source: path, Writer: never})
+		}
+	}
 }
 
 // noteHidden tells of each directory that the user named and will not get.
@@ -227,7 +256,7 @@ func (p *planner) addStart() error {
 			return fmt.Errorf("refusing to work in %s: the jail always hides %s; start in another directory", path, dir)
 		}
 	}
-	if _, made := p.layout[f.path]; p.shows(f.path) || made && p.layout[f.path].Kind == bind {
+	if _, made := p.layout[f.path]; p.shows(f.path) || made && p.layout[f.path].Kind == bind || f.path == p.spec.Workspace {
 		return nil
 	} else if !made {
 		p.add(entry{Kind: directory, Path: f.path})

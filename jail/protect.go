@@ -10,9 +10,6 @@ import (
 // protections returns the mounts that guard the workspace's protected paths
 // under a grant. They only narrow it, so following a link here is harmless.
 func (l layout) protections(workspace string, g Grant) []entry {
-	if workspace == "" {
-		return nil
-	}
 	var entries []entry
 	add := func(e entry) {
 		covered := slices.ContainsFunc(entries, func(other entry) bool {
@@ -64,12 +61,13 @@ func (r resolver) guarded(path string) (paths []string) {
 // Protected tells whether writing path, which has its links resolved, takes an
 // approval that names it.
 func (j *Jail) Protected(path string) bool {
-	if !fspath.Within(path, j.workspace) {
+	i := slices.IndexFunc(j.projects, func(project string) bool { return fspath.Within(path, project) })
+	if i < 0 {
 		return false
 	}
 	host := resolver{}
 	return slices.ContainsFunc(protectedPaths, func(name string) bool {
-		return fspath.Within(path, host.resolve(filepath.Join(j.workspace, name)).path)
+		return fspath.Within(path, host.resolve(filepath.Join(j.projects[i], name)).path)
 	})
 }
 

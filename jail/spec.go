@@ -34,7 +34,9 @@ type Grant struct {
 
 // Spec says what a jail shows. Its paths are absolute.
 type Spec struct {
-	Workspace string // with links resolved; empty for none
+	// Workspace has its links resolved, and is empty for none. If it is the
+	// home, only the directories in it are shown, each as a workspace.
+	Workspace string
 	Home      string
 	Dir       string   // where the shell starts; made empty if the jail does not show it
 	Env       []string // the user's, for PATH and the toolchains that it names

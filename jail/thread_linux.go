@@ -8,20 +8,29 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// onOwnThread runs f on a thread that ends with it. Namespaces, capabilities,
+// goOnOwnThread starts f on a thread that ends with it. Namespaces, capabilities,
 // Landlock and seccomp belong to a thread, so f may change them for good.
-func onOwnThread(f func() error) error {
-	done := make(chan error, 1)
+func goOnOwnThread(f func()) {
 	go func() {
 		runtime.LockOSThread()
 		if unix.Gettid() != unix.Getpid() {
-			done <- f()
+			f()
 			return
 		}
-		// The main thread cannot end. Hold it, so that the retry gets another.
-		done <- onOwnThread(f)
+		// The main thread cannot end. Hold it until the retry has another.
+		begun := make(chan struct{})
+		goOnOwnThread(func() {
+			close(begun)
+			f()
+		})
+		<-begun
 		runtime.UnlockOSThread()
 	}()
+}
+
+func onOwnThread(f func() error) error {
+	done := make(chan error, 1)
+	goOnOwnThread(func() { done <- f() })
 	return <-done
 }
 

@@ -66,7 +66,9 @@ func runShell(name string, args []string, asShell bool) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	o.Bare = asShell && inv.script.Text != nil
+	// sshd runs a command with no dash before the name, but with SHELL set to it.
+	o.Login = strings.HasPrefix(name, "-") || os.Getenv("SSH_CONNECTION") != "" && filepath.Base(os.Getenv("SHELL")) == name
+	o.Bare = asShell && inv.script.Text != nil && !strings.HasPrefix(name, "-")
 	session, err := supervisor.Open(o)
 	if err != nil {
 		return 0, err

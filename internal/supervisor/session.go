@@ -43,6 +43,8 @@ type Options struct {
 	// Bare marks a `ua -c` from an agent tool, which passes files through /tmp
 	// and whose own directory decides the workspace.
 	Bare bool
+	// Login marks a user's login shell, which has to start in their home.
+	Login bool
 }
 
 // Session is one run of ua: a log, a terminal if there is one, and a jail.

@@ -18,6 +18,12 @@ func locate(o Options) (dir, workspace string, err error) {
 		return "", "", fmt.Errorf("finding the current directory: %w", err)
 	}
 	workspace, err = findWorkspace(o, dir)
+	if o.Login && !o.Host && o.Workspace == "" && errors.Is(err, errNoWorkspace) {
+		home, _ := filepath.EvalSymlinks(o.Config.Home)
+		if here, _ := filepath.EvalSymlinks(dir); here == home && home != "/" {
+			return dir, home, nil
+		}
+	}
 	if o.Host && errors.Is(err, errNoWorkspace) {
 		return dir, "", nil
 	}

@@ -1,0 +1,119 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/jail/internal/seccomp"
+)
+
+// Program is one program to start.
+type Program struct {
+	Path  string
+	Args  []string
+	Attr  *syscall.ProcAttr
+	Umask int
+
+	// Listen hands the program's seccomp listener to the supervisor. It is
+	// called before the program starts.
+	Listen func(listener *os.File) error
+	// Wait is given the started process, and returns once it has reaped it.
+	// The thread that forked must live that long, or the kernel would send
+	// the parent-death signal to a program that asked for one.
+	Wait func(pid int)
+}
+
+// launcher is a thread that is held to a grant, and forks one program.
+type launcher struct {
+	grant uint64
+	ready chan struct{} // closed once it needs the grant's descriptors no more
+	work  chan Program
+	done  chan error
+}
+
+// Spawn runs a program under a grant. A failure of the exec itself is an
+// *fs.PathError.
+func (c *Cell) Spawn(grant []*os.File, p Program) error {
+	l := c.spare.Swap(nil)
+	if l == nil || l.grant != identify(grant) {
+		l.dismiss()
+		l = c.newLauncher(grant)
+	}
+	// Confining a thread takes a third as long as a short program. So once a
+	// script looks like a loop, the next thread is made while this program runs.
+	const loop = 3
+	if wait := p.Wait; c.layers.Namespaces && c.spawned.Add(1) >= loop {
+		p.Wait = func(pid int) {
+			next := c.newLauncher(grant)
+			wait(pid)
+			<-next.ready
+			c.spare.Swap(next).dismiss()
+		}
+	}
+	l.work <- p
+	return <-l.done
+}
+
+// identify returns the inode of a grant's mount namespace, or 0 for the read-only grant.
+func identify(grant []*os.File) uint64 {
+	var st unix.Stat_t
+	if len(grant) > 0 {
+		_ = unix.Fstat(int(grant[len(grant)-1].Fd()), &st) // it is open
+	}
+	return st.Ino
+}
+
+func (c *Cell) newLauncher(grant []*os.File) *launcher {
+	l := &launcher{grant: identify(grant), ready: make(chan struct{}), work: make(chan Program, 1), done: make(chan error, 1)}
+	goOnOwnThread(func() {
+		listener, err := c.confineForProgram(grant)
+		close(l.ready)
+		p, wanted := <-l.work
+		if err == nil && listener != nil {
+			if wanted {
+				err = p.Listen(listener)
+			}
+			err = errors.Join(err, listener.Close())
+		}
+		if err == nil && wanted {
+			err = fork(p)
+		}
+		l.done <- err
+	})
+	return l
+}
+
+func (l *launcher) dismiss() {
+	if l != nil {
+		close(l.work)
+	}
+}
+
+func (c *Cell) confineForProgram(grant []*os.File) (listener *os.File, err error) {
+	if err := c.confine(grant); err != nil {
+		return nil, fmt.Errorf("entering the grant: %w", err)
+	}
+	if !c.layers.Seccomp {
+		return nil, nil
+	}
+	fd, err := seccomp.LoadCommand(c.layers.filter())
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), "listener"), nil
+}
+
+func fork(p Program) error {
+	unix.Umask(p.Umask)
+	pid, err := syscall.ForkExec(p.Path, p.Args, p.Attr)
+	if err != nil {
+		return &fs.PathError{Op: "exec", Path: p.Path, Err: err}
+	}
+	p.Wait(pid)
+	return nil
+}
