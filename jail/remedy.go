@@ -33,5 +33,5 @@ kernel.unprivileged_userns_clone 1, where it exists), and a container needs a
 seccomp profile that allows them.
 ` + lesserJail
 
-const kernelRemedy = `ua needs Linux 5.13 or later with seccomp, and with landlock in the kernel's lsm= list.
+const kernelRemedy = `ua needs Linux 5.19 or later with seccomp, and with landlock in the kernel's lsm= list.
 ` + lesserJail

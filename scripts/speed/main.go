@@ -1,8 +1,8 @@
-// Command startup measures what ua adds to one trivial command, beside bash and
-// bubblewrap. It runs them in turn, so that all meet the same load, in a
+// Command speed measures what ua adds to one trivial command, beside bash and
+// bubblewrap, and to a loop that starts 500 programs. It runs them in turn, so that all meet the same load, in a
 // throw-away home and workspace.
 //
-//	go run ./scripts/startup [-runs N] PATH-TO-UA
+//	go run ./scripts/speed [-runs N] PATH-TO-UA
 package main
 
 import (
@@ -22,14 +22,15 @@ import (
 const (
 	script = "cat README.md"
 	readme = "# A project\n"
-	warmUp = 10
+	loop   = "for i in {1..499}; do /bin/true; done; " + script
+	warmUp = 2
 )
 
 func main() {
 	log.SetFlags(0)
-	runs := flag.Int("runs", 300, "how often to run each command")
+	runs := flag.Int("runs", 300, "how often to run the trivial command; the loop runs a twentieth as often")
 	if flag.Parse(); flag.NArg() != 1 || *runs < 1 {
-		log.Fatal("usage: startup [-runs N] PATH-TO-UA")
+		log.Fatal("usage: speed [-runs N] PATH-TO-UA")
 	}
 	if err := measure(flag.Arg(0), *runs); err != nil {
 		log.Fatal(err)
@@ -41,7 +42,7 @@ func measure(ua string, runs int) error {
 	if err != nil {
 		return err
 	}
-	home, err := os.MkdirTemp("", "ua-startup")
+	home, err := os.MkdirTemp("", "ua-speed")
 	if err != nil {
 		return err
 	}
@@ -51,33 +52,41 @@ func measure(ua string, runs int) error {
 		return err
 	}
 	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
-	commands := [][]string{
-		{"bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "bash", "-c", script},
-		{"bash", "-c", script},
-		{ua, "-c", script},
+	bwrap := strings.Fields("bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc bash")
+	if err := compare(env, script, runs, bwrap, []string{"bash"}, []string{ua}); err != nil {
+		return err
 	}
-	times := make([][]time.Duration, len(commands))
+	if err := compare(env, loop, max(1, runs/20), []string{"bash"}, []string{ua}); err != nil {
+		return err
+	}
+	return printMemory(env, ua)
+}
+
+// compare prints each shell's time for a script, and its ratio to the first's.
+func compare(env []string, script string, runs int, shells ...[]string) error {
+	times := make([][]time.Duration, len(shells))
 	for run := -warmUp; run < runs; run++ {
-		for i, words := range commands {
+		for i, shell := range shells {
 			// The kernel clears namespaces away after their process has ended.
 			// The pause keeps that work out of the next command's time.
 			time.Sleep(20 * time.Millisecond)
 			started := time.Now()
-			out, _, err := output(env, words...)
+			out, _, err := output(env, append(shell, "-c", script)...)
 			if took := time.Since(started); err != nil || out != readme {
-				return fmt.Errorf("%s printed %q: %w", words[0], out, err)
+				return fmt.Errorf("%s printed %q: %w", shell[0], out, err)
 			} else if run >= 0 {
 				times[i] = append(times[i], took)
 			}
 		}
 	}
-	fmt.Printf("%-6s %9s %9s %9s\n", "", "median", "p90", "to bwrap")
-	for i, words := range commands {
+	fmt.Printf("%s\n%-6s %9s %9s %6s\n", script, "", "median", "p90", "ratio")
+	for i, shell := range shells {
 		slices.Sort(times[i])
 		ms := func(i, percent int) float64 { return times[i][runs*percent/100].Seconds() * 1000 }
-		fmt.Printf("%-6s %6.1f ms %6.1f ms %9.2f\n", filepath.Base(words[0]), ms(i, 50), ms(i, 90), ms(i, 50)/ms(0, 50))
+		fmt.Printf("%-6s %6.1f ms %6.1f ms %6.2f\n", filepath.Base(shell[0]), ms(i, 50), ms(i, 90), ms(i, 50)/ms(0, 50))
 	}
-	return printMemory(env, ua)
+	fmt.Println()
+	return nil
 }
 
 func printMemory(env []string, ua string) error {
