@@ -74,6 +74,11 @@ func (f *frame) lendShell(p process, text string) (err error) {
 	p.args = slices.Concat(p.args, []string{"/dev/fd/" + strconv.Itoa(scriptFD)}, f.r.Params)
 	err = f.run(p)
 	state, _ := io.ReadAll(io.NewSectionReader(p.files[stateFD], 0, 16*maxScriptRead))
+	for _, name := range []string{"ulimit -", "trap "} {
+		if strings.Contains(text, name) {
+			_ = f.fail(0, "bash ran that, and any %s that it set has ended with it", strings.Trim(name, " -"))
+		}
+	}
 	// An interactive bash would have survived an error that ends this one.
 	if exited := f.adoptState(string(state), p.Withhold); exited && f.ctx.Err() == nil && (!f.interactive.Load() || strings.Contains(text, "exit")) {
 		return f.leave(statusOf(err))
