@@ -109,6 +109,7 @@ func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
 			return nil, fmt.Errorf("refusing a directory as %s: it would be a way around the jail's mounts", stream.Name())
 		}
 	}
+	j.layers.HostProc = spec.Host && j.layers.Namespaces
 	build := order{Op: opBuild, Layers: j.layers}
 	var err error
 	if build.Self, err = os.Executable(); err != nil {

@@ -18,6 +18,7 @@ type Layers struct {
 	Namespaces bool
 	Landlock   int // the ABI version; 0 for none
 	Seccomp    bool
+	HostProc   bool // /proc is the host's, in a PID namespace of the jail's own
 }
 
 var errNoNamespaces = errors.New("user namespaces are not available")
@@ -63,16 +64,17 @@ func (l Layers) filter() seccomp.Options {
 
 // args and parseLayers carry the layers on the worker's command line.
 func (l Layers) args() []string {
-	return []string{strconv.FormatBool(l.Namespaces), strconv.Itoa(l.Landlock), strconv.FormatBool(l.Seccomp)}
+	return []string{strconv.FormatBool(l.Namespaces), strconv.Itoa(l.Landlock), strconv.FormatBool(l.Seccomp), strconv.FormatBool(l.HostProc)}
 }
 
 func parseLayers(args []string) (l Layers, err error) {
-	if len(args) != 3 {
+	if len(args) != 4 {
 		return l, errors.New("only ua itself starts a worker")
 	}
-	var errs [3]error
+	var errs [4]error
 	l.Namespaces, errs[0] = strconv.ParseBool(args[0])
 	l.Landlock, errs[1] = strconv.Atoi(args[1])
 	l.Seccomp, errs[2] = strconv.ParseBool(args[2])
+	l.HostProc, errs[3] = strconv.ParseBool(args[3])
 	return l, cmp.Or(errs[:]...)
 }

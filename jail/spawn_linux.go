@@ -28,12 +28,17 @@ type Program struct {
 	Wait func(pid int)
 }
 
-// launcher is a thread that is held to a grant, and forks one program.
+// launcher is a thread that is held to a grant, and forks one program. Until its
+// listener is served it must not allocate: that can start the garbage
+// collector, whose system calls the filter may send to the listener.
 type launcher struct {
 	grant uint64
-	ready chan struct{} // closed once it needs the grant's descriptors no more
 	work  chan Program
 	done  chan error
+
+	ready    chan struct{} // closed once these are set
+	listener int           // or -1
+	err      error
 }
 
 // Spawn runs a program under a grant. A failure of the exec itself is an
@@ -51,9 +56,17 @@ func (c *Cell) Spawn(grant []*os.File, p Program) error {
 		p.Wait = func(pid int) {
 			next := c.newLauncher(grant)
 			wait(pid)
-			<-next.ready
+			<-next.ready // it needs the grant's descriptors until then
 			c.spare.Swap(next).dismiss()
 		}
+	}
+	if <-l.ready; l.err == nil && l.listener >= 0 {
+		listener := os.NewFile(uintptr(l.listener), "listener")
+		l.listener, l.err = -1, errors.Join(p.Listen(listener), listener.Close())
+	}
+	if l.err != nil {
+		l.dismiss()
+		return l.err
 	}
 	l.work <- p
 	return <-l.done
@@ -71,41 +84,36 @@ func identify(grant []*os.File) uint64 {
 func (c *Cell) newLauncher(grant []*os.File) *launcher {
 	l := &launcher{grant: identify(grant), ready: make(chan struct{}), work: make(chan Program, 1), done: make(chan error, 1)}
 	goOnOwnThread(func() {
-		listener, err := c.confineForProgram(grant)
+		l.listener, l.err = c.confineForProgram(grant)
 		close(l.ready)
-		p, wanted := <-l.work
-		if err == nil && listener != nil {
-			if wanted {
-				err = p.Listen(listener)
-			}
-			err = errors.Join(err, listener.Close())
+		if p, wanted := <-l.work; wanted {
+			l.done <- fork(p)
 		}
-		if err == nil && wanted {
-			err = fork(p)
-		}
-		l.done <- err
 	})
 	return l
 }
 
+// dismiss ends a launcher that is ready and will not be used.
 func (l *launcher) dismiss() {
-	if l != nil {
-		close(l.work)
+	if l == nil {
+		return
 	}
+	if l.listener >= 0 {
+		unix.Close(l.listener)
+	}
+	close(l.work)
 }
 
-func (c *Cell) confineForProgram(grant []*os.File) (listener *os.File, err error) {
+func (c *Cell) confineForProgram(grant []*os.File) (listener int, err error) {
 	if err := c.confine(grant); err != nil {
-		return nil, fmt.Errorf("entering the grant: %w", err)
+		return -1, fmt.Errorf("entering the grant: %w", err)
 	}
 	if !c.layers.Seccomp {
-		return nil, nil
+		return -1, nil
 	}
-	fd, err := seccomp.LoadCommand(c.layers.filter())
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), "listener"), nil
+	filter := c.layers.filter()
+	filter.HostProc = c.layers.HostProc && len(grant) == 0 // it is too slow for a build, and ps only reads
+	return seccomp.LoadCommand(filter)
 }
 
 func fork(p Program) error {

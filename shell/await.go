@@ -12,9 +12,8 @@ import (
 	"github.com/unixagent/ua/internal/wire"
 )
 
-// ownSignalWait is how long a signal that killed a program may take to show
-// in the shell, which the terminal sent it to at the same moment.
-const ownSignalWait = 50 * time.Millisecond
+// signalDelay is how long a signal from the terminal may take to show in the shell.
+const signalDelay = 50 * time.Millisecond
 
 // await waits for a program, and ends it if its script or job is stopped. The
 // program is in the shell's own process group unless it has a job.
@@ -42,7 +41,7 @@ func (f *frame) await(pid int, j *job) syscall.WaitStatus {
 	}
 	status := f.reap(pid, j)
 	if j == nil && status.Signal() == unix.SIGINT && f.ctx.Err() == nil {
-		time.Sleep(ownSignalWait)
+		time.Sleep(signalDelay)
 	}
 	// As under bash, a program that handles Ctrl-C and exits keeps the script alive.
 	if signal := sc.reaped(pid); status.Signaled() && (signal == status.Signal() || f.tty != nil && status.Signal() == unix.SIGINT) {

@@ -42,9 +42,9 @@ type script struct {
 
 	mu         sync.Mutex
 	pipelines  map[string]*pipeline
-	begun      int            // how many pipelines
-	foreground map[int]bool   // by pid
-	deferred   syscall.Signal // arrived while a foreground program was running
+	begun      int               // how many pipelines
+	foreground map[int]time.Time // when each began, by pid
+	deferred   syscall.Signal    // arrived while a foreground program was running
 }
 
 // ending is how a script ended. As a context's cause it stops the script.
@@ -66,7 +66,7 @@ func bySignal(signal syscall.Signal) ending {
 type scriptKey struct{}
 
 func newScript(order wire.Order) *script {
-	sc := &script{id: order.ID, stepped: order.Stepped, ruled: order.Ruled, bash: order.Bash, foreground: map[int]bool{}, pipelines: map[string]*pipeline{}}
+	sc := &script{id: order.ID, stepped: order.Stepped, ruled: order.Ruled, bash: order.Bash, foreground: map[int]time.Time{}, pipelines: map[string]*pipeline{}}
 	sc.line = newJob(strings.TrimSpace(order.Script))
 	sc.line.foreground = true
 	sc.ctx, sc.cancel = context.WithCancelCause(context.WithValue(context.Background(), scriptKey{}, sc))
@@ -84,12 +84,15 @@ func (sc *script) refuse(status int) error {
 	return end
 }
 
-// signalForeground sends a signal to the programs that the script waits for.
-func (sc *script) signalForeground(signal syscall.Signal) {
+// signalForeground sends a signal to those of the programs that the script
+// waits for that began after since.
+func (sc *script) signalForeground(signal syscall.Signal, since time.Time) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
-	for pid := range sc.foreground {
-		_ = syscall.Kill(pid, signal)
+	for pid, began := range sc.foreground {
+		if began.After(since) {
+			_ = syscall.Kill(pid, signal)
+		}
 	}
 }
 
@@ -121,7 +124,7 @@ func (sc *script) awaitIdle() {
 func (sc *script) started(pid int) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
-	sc.foreground[pid] = true
+	sc.foreground[pid] = time.Now()
 }
 
 // reaped returns the signal that was left to the program.

@@ -5,6 +5,7 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -25,9 +26,14 @@ func (s *shell) catchSignals() {
 				continue
 			}
 			s.receive(sig.(syscall.Signal))
-			// Nobody signals a nested shell's programs for it.
-			if sc := s.current.Load(); sc != nil && s.nested && (sig == unix.SIGTERM || sig == unix.SIGHUP) {
-				sc.signalForeground(sig.(syscall.Signal))
+			switch sc := s.current.Load(); {
+			case sc == nil:
+			case s.nested && (sig == unix.SIGTERM || sig == unix.SIGHUP):
+				// Nobody signals a nested shell's programs for it.
+				sc.signalForeground(sig.(syscall.Signal), time.Time{})
+			case sig == unix.SIGINT && !s.jobControl.Load():
+				// Go passes a signal on with a delay, in which a program may have begun that missed the key.
+				sc.signalForeground(unix.SIGINT, time.Now().Add(-signalDelay))
 			}
 		}
 	}()
@@ -50,7 +56,7 @@ func (s *shell) forward(sig syscall.Signal) {
 	}
 	s.receive(sig)
 	if sc := s.current.Load(); sc != nil && sc.lone.Load() {
-		sc.signalForeground(sig)
+		sc.signalForeground(sig, time.Time{})
 	}
 }
 

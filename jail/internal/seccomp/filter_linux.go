@@ -32,6 +32,8 @@ type Options struct {
 	BrokerSockets bool
 	// Offline refuses IPv4 and IPv6 sockets, for want of a network namespace.
 	Offline bool
+	// HostProc is for a command that sees the host's /proc. Only its own filter needs it.
+	HostProc bool
 }
 
 // LoadBase puts the calling thread, and all that it starts, under the allow
@@ -85,6 +87,9 @@ func link(arch string, o Options, last string, otherwise uint32) ([]byte, error)
 	}
 	if o.BrokerSockets {
 		tables = append(tables, "broker")
+	}
+	if o.HostProc {
+		tables = append(tables, "hostproc")
 	}
 	var program []byte
 	for _, table := range append(tables, last) {

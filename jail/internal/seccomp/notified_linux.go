@@ -32,6 +32,7 @@ var notifiedCalls = []notifiedCall{
 	{unix.AUDIT_ARCH_X86_64, 16, "ioctl", "injecting input into a terminal or taking it over"},
 	{unix.AUDIT_ARCH_X86_64, 42, "connect", ""},
 	{unix.AUDIT_ARCH_X86_64, 53, "socketpair", ""},
+	{unix.AUDIT_ARCH_X86_64, 39, "getpid", ""},
 	{unix.AUDIT_ARCH_X86_64, 157, "prctl", ""},
 	{unix.AUDIT_ARCH_AARCH64, 117, "ptrace", "tracing a process"},
 	{unix.AUDIT_ARCH_AARCH64, 40, "mount", "changing mounts"},
@@ -56,5 +57,6 @@ var notifiedCalls = []notifiedCall{
 	{unix.AUDIT_ARCH_AARCH64, 29, "ioctl", "injecting input into a terminal or taking it over"},
 	{unix.AUDIT_ARCH_AARCH64, 203, "connect", ""},
 	{unix.AUDIT_ARCH_AARCH64, 199, "socketpair", ""},
+	{unix.AUDIT_ARCH_AARCH64, 172, "getpid", ""},
 	{unix.AUDIT_ARCH_AARCH64, 167, "prctl", ""},
 }

@@ -31,6 +31,7 @@ var handlers = []struct {
 	handle func(*call, Handlers) (int, error)
 }{
 	{"prctl", attach},
+	{"getpid", getpid},
 	{"connect", connect},
 	{"socketpair", socketpair},
 }

@@ -19,6 +19,7 @@ var tables = []struct {
 	{"escapes", escapes},
 	{"offline", offline},
 	{"broker", broker},
+	{"hostproc", hostProc},
 	{"command", command},
 	{"allowed", allowed},
 }
@@ -58,6 +59,9 @@ var broker = []rule{
 	notify("socketpair", is(0, unix.AF_UNIX), socketType(unix.SOCK_DGRAM)),
 	notify("socketpair", is(0, unix.AF_UNIX), socketType(unix.SOCK_RAW)),
 }
+
+// hostProc lets ps find itself in the host's /proc.
+var hostProc = []rule{notify("getpid")}
 
 // command takes away what only the worker needs, and lets a nested ua find
 // its supervisor.
