@@ -25,8 +25,10 @@ func (f *frame) builtin(args []string) error {
 	}
 	name, rest := args[0], args[1:]
 	switch name {
-	case ":", "true", "false", "shift", "unset", "pushd", "popd":
+	case ":", "true", "false", "unset", "pushd", "popd":
 		return f.hc.Builtin(f.ctx, args)
+	case "shift":
+		return f.shift(rest)
 	case "alias":
 		return f.alias(rest)
 	case "unalias":
@@ -123,6 +125,20 @@ func (f *frame) execBuiltin(args []string) error {
 		return err
 	}
 	return f.leave(statusOf(err))
+}
+
+func (f *frame) shift(args []string) error {
+	if len(args) > 1 {
+		return builtin.Unsupported("`shift` with several arguments")
+	}
+	count := "1"
+	if len(args) == 1 {
+		count = strings.TrimSpace(args[0])
+	}
+	if _, err := strconv.Atoi(count); err != nil {
+		return f.fail(1, "shift: %s: numeric argument required", count)
+	}
+	return f.hc.Builtin(f.ctx, []string{"shift", count})
 }
 
 func (f *frame) exitOrReturn(name string, args []string) error {

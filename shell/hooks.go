@@ -113,6 +113,7 @@ func (f *frame) loopHook(name, loop string, args []string, status int) error {
 		status = number(state)
 	case dialect.Jump:
 		f.vars.put(loop, dialect.Jumped)
+		f.vars.putList("PIPESTATUS", []string{"0"})
 		return f.hc.Builtin(f.ctx, args)
 	}
 	return exitStatus(status)

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,11 +19,21 @@ func (f *frame) inlineHook(call string) error {
 	args := strings.Split(strings.TrimPrefix(call, dialect.Mark), dialect.Mark)
 	value, args := "", append([]string{dialect.Mark + args[0]}, args[1:]...)
 	switch args[0] {
-	case dialect.CheckIFS:
-		if dialect.IsOddIFS(f.vars.get("IFS")) {
+	case dialect.Split:
+		// IFS may have changed by means that the finder cannot see.
+		if args[1] == "true" && dialect.IsOddIFS(f.vars.get("IFS")) {
 			return builtin.Unsupported(dialect.OddIFS)
 		}
+		f.vars.put(globVariable, args[2])
 		return nil
+	case dialect.Arguments:
+		f.vars.putList(dialect.Arguments, append([]string{f.vars.get(dialect.Zero)}, f.r.Params...))
+		return nil
+	case dialect.Operand:
+		set := args[2] != "" || !dialect.IsUsed(args[4])
+		return f.vars.Set(dialect.StandIn+args[1], expand.Variable{Set: set, Kind: expand.String, Str: args[3]})
+	case dialect.Subscript:
+		value = f.subscript(args[1], args[2])
 	case dialect.JobID:
 		if f.vars.get(lastJobVariable) == "" {
 			return f.vars.Set(dialect.Value, expand.Variable{})
@@ -49,6 +60,19 @@ func (f *frame) inlineHook(call string) error {
 	}
 	f.vars.put(dialect.Value, value)
 	return nil
+}
+
+func (f *frame) subscript(name, index string) string {
+	array := f.vars.Get(name)
+	end := len(array.List)
+	if n := len(array.Indexes); n > 0 {
+		end = array.Indexes[n-1] + 1
+	}
+	if array.Kind == expand.Associative || number(index) >= -end {
+		return index
+	}
+	_ = f.fail(1, "%s: bad array subscript", name) // bash goes on with nothing
+	return strconv.Itoa(math.MaxInt)
 }
 
 // boundaries returns where each character of text begins in the shell's locale, and its end.

@@ -7,9 +7,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+	"mvdan.cc/sh/v3/interp"
 
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/wire"
@@ -24,7 +26,9 @@ func (s *shell) open(ctx context.Context, name string, flags int, _ os.FileMode)
 		return &pseudoFile{Reader: strings.NewReader(evaluateStub)}, nil
 	}
 	if f.r.Exited() {
-		return &pseudoFile{Writer: io.Discard}, nil // expanding the name has failed, and ended the command
+		// Expanding the name has failed, and ended the command.
+		f.vars.put(dialect.Value, "")
+		return &pseudoFile{Writer: io.Discard}, nil
 	}
 	name, clobbers := strings.CutSuffix(name, dialect.Clobber)
 	name, unquoted := strings.CutSuffix(name, dialect.Unquoted)
@@ -99,7 +103,7 @@ func (f *frame) openUnder(grant []*os.File, name, path string, flags int) (io.Re
 
 // readDir lists a directory for a glob. To bash one that cannot be read is
 // empty, where the interpreter would drop the whole command.
-func readDir(_ context.Context, path string) ([]fs.DirEntry, error) {
+func readDir(ctx context.Context, path string) ([]fs.DirEntry, error) {
 	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
@@ -109,7 +113,11 @@ func readDir(_ context.Context, path string) ([]fs.DirEntry, error) {
 	}
 	defer dir.Close()
 	entries, _ := dir.ReadDir(-1)
-	return entries, nil
+	hc := interp.HandlerCtx(ctx)
+	if vars := variablesOf(runnerOf(&hc)); vars.option("dotglob") || dialect.FindsHidden(vars.get(globVariable)) {
+		return entries, nil
+	}
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return entry.Name()[0] == '.' }), nil
 }
 
 // openError reads "ua: NAME: Reason". The interpreter goes on only after this type.

@@ -148,7 +148,7 @@ func (f *frame) runExitTrap(status int) int {
 }
 
 func (f *frame) trap(args []string) (err error) {
-	if len(args) == 0 || args[0] == "-p" {
+	if len(args) == 0 || args[0] == "-p" || len(args) == 1 && args[0] == "--" {
 		return f.printTraps(args[min(1, len(args)):])
 	}
 	if !f.top() {

@@ -31,6 +31,7 @@ const (
 	aliasesVariable   = dialect.Mark + "aliases"
 	umaskVariable     = dialect.Mark + "umask"
 	pipelineVariable  = dialect.Mark + "pipeline"
+	globVariable      = dialect.Mark + "glob" // the word that is being expanded
 	lastJobVariable   = dialect.Mark + "last-job"
 	returningVariable = dialect.Mark + "returning"
 	// residueVariable holds what bash left behind that only bash can use.
@@ -68,7 +69,7 @@ func (v variables) all() map[string]expand.Variable {
 	all := map[string]expand.Variable{}
 	for name, value := range v.Each { // inner scopes come last
 		switch {
-		case strings.HasPrefix(name, dialect.Mark):
+		case strings.HasPrefix(name, dialect.Mark), strings.HasPrefix(name, dialect.StandIn):
 		case value.IsSet():
 			all[name] = value
 		case !value.Local:
@@ -94,7 +95,7 @@ func (v variables) withBashs(name string, env expand.Environ) {
 	self, _ := os.Executable()
 	host, _ := os.Hostname()
 	for _, d := range [][2]string{
-		{"BASH", self}, {"HOSTNAME", host}, {"HOSTTYPE", hostType()}, {"MACHTYPE", Machine()}, {"OSTYPE", "linux-gnu"},
+		{"BASH", self}, {"SHELL", self}, {"HOSTNAME", host}, {"HOSTTYPE", hostType()}, {"MACHTYPE", Machine()}, {"OSTYPE", "linux-gnu"},
 		{"OPTERR", "1"}, {"PATH", "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"}, {"TERM", "dumb"},
 	} {
 		if !env.Get(d[0]).IsSet() {

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -90,7 +91,10 @@ func (t *tester) file(op byte, path string) bool {
 
 func (t *tester) permits(path string, st *unix.Stat_t, access uint32) bool {
 	if _, ok := descriptorOf(path); !ok {
-		return unix.Access(fspath.Join(t.Dir, path), access) == nil
+		// The shell itself sees even the workspace on a read-only mount, and writes
+		// through a grant. The kernel reports such a mount only if the mode allows.
+		err := unix.Access(fspath.Join(t.Dir, path), access)
+		return err == nil || errors.Is(err, unix.EROFS)
 	}
 	switch user := os.Geteuid(); {
 	case user == 0:

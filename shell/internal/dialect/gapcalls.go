@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,38 +19,59 @@ const Builtins = `: . [ alias bg break builtin cd command continue disown echo e
 // unknown stands for an argument that is known only at run time.
 const unknown = "\x00"
 
+// plainBuiltins have no form that the finder would have to see.
+const plainBuiltins = ": [ cd echo false kill printf pwd test true"
+
 func (f *finder) call(c *syntax.CallExpr) {
-	args := make([]string, len(c.Args))
-	for i, w := range c.Args {
+	if len(c.Args) == 0 {
+		return
+	}
+	f.require(c.Args[0].Lit() != "in", "`in` as a command")
+	words := c.Args
+	if name := nameOf(c); f.isFunction(name) {
+		f.note(forksFunction, f.inSubshell())
+		if f.Function != nil && !f.functions[name] && !f.Running {
+			_, gap := f.Function(name)
+			f.require(gap == "", gap)
+		}
+	}
+	args := constants(words)
+	for len(args) > 1 && in("builtin command", args[0]) && !strings.HasPrefix(args[1], "-") {
+		args, words = args[1:], words[1:]
+		f.require(!in("break continue", args[0]), "`builtin break` or `builtin continue`")
+	}
+	switch name := args[0]; {
+	case builtin.IsBuiltin(name):
+		f.builtin(name, args[1:], words[1:])
+	case name == unknown:
+		f.require(!f.mayRunBuiltin(words[0]), "a builtin whose name is in a variable")
+	default:
+		f.require(!strings.HasPrefix(name, "%"), "a job's name as a command")
+		f.note(makesFIFO, name == "mkfifo")
+	}
+}
+
+func constants(words []*syntax.Word) []string {
+	args := make([]string, len(words))
+	for i, w := range words {
 		var known bool
 		if args[i], known = constant(w); !known {
 			args[i] = unknown
 		}
 	}
-	if len(args) == 0 {
-		return
+	return args
+}
+
+// mayRunBuiltin tells whether a command's name may turn out to be a builtin that has rules here.
+func (f *finder) mayRunBuiltin(w *syntax.Word) bool {
+	hasRules := func(command string) bool {
+		name, _, _ := strings.Cut(command, " ")
+		return builtin.IsBuiltin(name) && !in(plainBuiltins, name)
 	}
-	f.require(!slices.ContainsFunc(c.Assigns, func(a *syntax.Assign) bool { return a.Index != nil || a.Array != nil }), "an array assignment before a command")
-	if f.isFunction(args[0]) {
-		f.traits[forksFunction] = f.traits[forksFunction] || f.inSubshell()
-		if f.Function != nil && !f.functions[args[0]] && !f.Running {
-			_, gap := f.Function(args[0])
-			f.require(gap == "", gap)
-		}
-		if !builtin.IsBuiltin(args[0]) {
-			return
-		}
+	if p := lone(w); p != nil && in("@ * 1", p.Param.Value) {
+		return slices.ContainsFunc(f.use("1").values, func(first *syntax.Word) bool { return f.mayBe(first, hasRules) })
 	}
-	words := c.Args
-	for len(args) > 1 && in("builtin command", args[0]) && !strings.HasPrefix(args[1], "-") {
-		args, words = args[1:], words[1:]
-		f.require(!in("break continue", args[0]), "`builtin break` or `builtin continue`")
-	}
-	if builtin.IsBuiltin(args[0]) {
-		f.builtin(args[0], args[1:], words[1:])
-	} else if args[0] == "mkfifo" {
-		f.traits[makesFIFO] = true
-	}
+	return f.mayBe(w, hasRules)
 }
 
 // builtin holds a builtin to the forms in which the shell's gives bash's result.
@@ -63,6 +85,13 @@ func (f *finder) builtin(name string, args []string, words []*syntax.Word) {
 		flags += arg[1:]
 	}
 	only := func(letters string) { f.require(strings.Trim(flags, letters) == "", form) }
+	atMostNumber := func(base int) {
+		isOther := func(arg string) bool {
+			_, err := strconv.ParseUint(arg, base, 31)
+			return err != nil && !strings.Contains(arg, placeholder)
+		}
+		f.require(len(words) == 0 || len(words) == 1 && !f.mayBe(words[0], isOther), form)
+	}
 	f.require(in(Builtins, name), "the builtin `"+name+"`")
 	f.require(len(args) == 0 || args[0] != "--help" || in("echo test [ : true false", name), form)
 	switch name {
@@ -71,9 +100,15 @@ func (f *finder) builtin(name string, args []string, words []*syntax.Word) {
 		f.require(len(args) == 0 || err == nil && levels > 0, form)
 		f.require(f.inLoopBody(), "`"+name+"` that is not plainly in the body of a loop")
 	case "exit", "return", "shift":
-		_, err := strconv.ParseUint(strings.Join(args, " "), 10, 31)
-		f.require(len(args) == 0 || len(args) == 1 && (err == nil || args[0] == unknown), form)
-		f.require(name != "return" || f.Running || within[*syntax.FuncDecl](f) || within[*syntax.File](f), "`return` outside a function")
+		// A variable's odd value is left to the builtin, unless it is split.
+		if len(words) != 1 || args[0] != unknown {
+			atMostNumber(10)
+		} else {
+			f.require(!f.mayHold(unquoted(words[0]), containing(blanks)) || !isUnquoted(words[0]), form)
+		}
+		f.require(name != "return" || f.mayBeInFunction(), "`return` outside a function")
+	case "umask":
+		atMostNumber(8)
 	case "set":
 		// Words after the first parameter cannot be options.
 		f.require(len(args) == 0 || args[0] != unknown, "`set` with options that are known only at run time")
@@ -87,183 +122,133 @@ func (f *finder) builtin(name string, args []string, words []*syntax.Word) {
 			f.switches(Change{name, mode == "-s"})
 		}
 	case "trap":
-		f.trap(args)
+		f.trap(args, words)
 	case "eval":
 		f.require(flags == "" && (len(args) == 0 || args[0] != "--"), form)
-		if !slices.Contains(args, unknown) {
-			f.follow(strings.Join(args, " "), "")
-		}
+		f.follow(f.guess(words...), "")
 	case "source", ".":
-		f.require(len(args) > 0 && !strings.HasPrefix(args[0], "-"), form)
-		if len(words) > 0 && f.Source != nil {
-			file := strings.NewReplacer(`"`, "", `'`, "", "${HOME}", "~", "$HOME", "~").Replace(f.script.source(words[0]))
-			if text, ok := f.Source(file); ok {
-				f.follow(text, file)
-			}
+		if f.require(len(args) > 0 && !strings.HasPrefix(args[0], "-"), form); len(args) > 0 {
+			f.sourced(words[0])
+		}
+	case "test", "[":
+		for i := 1; i < len(words); i++ {
+			f.primary(args[i-1], words[i])
 		}
 	case "alias":
-		f.traits[definesAlias] = true
+		f.note(definesAlias, true)
 		only("")
-	case "unalias":
-		only("a")
-	case "exec":
+	case "unalias", "exec":
 		only("a")
 	case "command":
 		only("pvV")
+		f.require(!strings.Contains(flags, "V") || !slices.ContainsFunc(args, f.isFunction), "`command -V` of a function")
+		// What follows an option has not been looked at.
+		runsBuiltin := func(arg string) bool { return builtin.IsBuiltin(arg) && !in(plainBuiltins, arg) }
+		f.require(strings.ContainsAny(flags, "vV") || len(args) < 2 || !runsBuiltin(args[1]), form)
 	case "builtin":
-		only("")
+		f.require(len(args) == 0, form)
 	case "type":
 		f.require(strings.ContainsAny(flags, "tpP") || !slices.ContainsFunc(args, f.isFunction), "`type` of a function")
 	case "hash":
 		f.require(len(args) > 0, form)
 		only("r")
 	case "jobs":
-		f.traits[readsJobID] = f.traits[readsJobID] || strings.ContainsAny(flags, "pl")
+		f.note(readsJobID, true)
 		only("plrs")
 	case "wait":
 		only("n")
 	case "disown":
 		only("ah")
 	case "kill":
-		f.require(len(args) != 1 || !in("-l -L", args[0]), form)
-	case "umask":
-		_, err := strconv.ParseUint(strings.Join(args, " "), 8, 9)
-		f.require(len(args) == 0 || err == nil || len(args) == 1 && args[0] == unknown, form)
+		lists := len(args) > 0 && in("-l -L", args[0])
+		f.require(!lists || len(args) > 1 && !slices.ContainsFunc(args, func(arg string) bool { return in("0 EXIT", arg) || isRealTime(arg) }), form)
 	case "pushd", "popd":
-		stmt, _ := f.parent().(*syntax.Stmt)
-		silent := stmt != nil && slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.N == nil && r.Word.Lit() == "/dev/null" })
-		f.require(silent && (name == "popd" && len(args) == 0 || name == "pushd" && len(args) == 1 && strings.IndexAny(args[0], "+-") != 0), form)
-	case "read", "mapfile", "readarray", "getopts", "unset", "printf":
-		f.setsVariables(name, flags, args, form)
+		silent := slices.ContainsFunc(f.innermostStatement().Redirs, func(r *syntax.Redirect) bool { return r.N == nil && r.Word.Lit() == "/dev/null" })
+		oneDirectory := len(args) == 1 && args[0] != "" && strings.IndexAny(args[0], "+-") != 0
+		f.require(silent && (name == "popd" && len(args) == 0 || name == "pushd" && oneDirectory), form)
+		f.note(pushesDirectory, true)
+	case "printf":
+		f.require(!slices.Contains(args, "-2") || !slices.ContainsFunc(args, containing("(")), form)
+		if flags != "" && len(words) > 1 {
+			f.names(words[1])
+		}
+	case "read", "mapfile", "readarray", "getopts":
+		takesDescriptor := func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "uCc") }
+		f.require(name == "getopts" || !slices.ContainsFunc(args, takesDescriptor), form)
+		for _, w := range words {
+			f.names(w)
+		}
+	case "unset":
+		only("fv")
+		if flags != "f" {
+			f.unsets(words, form)
+		}
 	}
 }
 
-// setsVariables looks at a builtin that takes variables' names.
-func (f *finder) setsVariables(name, flags string, args []string, form string) {
-	switch name {
-	case "printf":
-		if flags == "" {
-			return
+func (f *finder) unsets(words []*syntax.Word, form string) {
+	for _, w := range words {
+		arg := f.guess(w)
+		name, _, _ := strings.Cut(arg, "[")
+		if strings.HasPrefix(arg, "-") || name == placeholder {
+			continue
 		}
-		args = args[:min(2, len(args))]
-	case "unset":
-		f.require(strings.Trim(flags, "fv") == "", form)
-		f.require(!slices.ContainsFunc(args, func(arg string) bool { return strings.ContainsAny(arg, `$"'@*`) }), form)
-	default:
-		takesDescriptor := func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "uCc") }
-		f.require(name == "getopts" || !slices.ContainsFunc(args, takesDescriptor), form)
+		// The interpreter does not expand a subscript again.
+		f.require(syntax.ValidName(name) && !strings.ContainsAny(arg, `$"'@*\`), form)
+		if name != "IFS" {
+			f.writes(name)
+		}
+		u := f.use(name)
+		u.unset, u.scoped = u.unset || name == arg, u.scoped || within[*syntax.FuncDecl](f)
+		f.note(unsetsHome, name == "HOME")
 	}
-	for _, arg := range args {
-		if variable, _, _ := strings.Cut(arg, "["); syntax.ValidName(variable) {
-			if name != "unset" || variable != "IFS" {
-				f.writes(variable, nil)
-			}
-			f.traits[mayReadUnset] = f.traits[mayReadUnset] || name == "unset" && f.written[variable] > 1
+}
+
+// sourced looks into a file, as it is now and as the script visibly writes it.
+func (f *finder) sourced(w *syntax.Word) {
+	file := strings.NewReplacer(`"`, "", `'`, "", "${HOME}", "~", "$HOME", "~").Replace(f.script.source(w))
+	if f.Source != nil {
+		if text, ok := f.Source(file); ok {
+			f.follow(text, file)
 		}
+	}
+	if text, ok := f.files[path.Base(f.guess(w))]; ok {
+		f.follow(text, file)
 	}
 }
 
 func (f *finder) switches(changes ...Change) {
+	negated := slices.ContainsFunc(f.above, func(node syntax.Node) bool { s, ok := node.(*syntax.Stmt); return ok && s.Negated })
 	for _, c := range changes {
-		f.traits[setsNounset] = f.traits[setsNounset] || c == Change{"nounset", true}
-		f.traits[expandsAliases] = f.traits[expandsAliases] || c == Change{"expand_aliases", true}
+		f.note(setsNounset, c == Change{"nounset", true})
+		f.note(expandsAliases, c == Change{"expand_aliases", true})
+		// Bash's ! shields a command only from a `set -e` that was on before it.
+		f.require(c != Change{"errexit", true} || !negated, "`set -e` within `!`")
+		switch c.Name {
+		case "allexport":
+			f.exportsAll = c.On
+		case "errexit":
+			f.exitsOnError = c.On
+		}
 	}
 }
 
-func (f *finder) trap(args []string) {
+func (f *finder) trap(args []string, words []*syntax.Word) {
 	f.require(!f.inSubshell(), "`trap` in a subshell")
-	f.traits[trapsInFunction] = f.traits[trapsInFunction] || within[*syntax.FuncDecl](f)
+	f.note(trapsInFunction, within[*syntax.FuncDecl](f))
 	f.require(len(args) == 0 || !strings.HasPrefix(args[0], "-") || in("- -- -p", args[0]), "this form of `trap`")
 	if len(args) > 0 && args[0] == "--" {
-		args = args[1:]
+		args, words = args[1:], words[1:]
 	}
 	for _, name := range args {
-		f.require(!in("ERR DEBUG RETURN CHLD SIGCHLD", strings.ToUpper(name)), "a trap on "+name)
+		f.require(!in("ERR DEBUG RETURN CHLD SIGCHLD", strings.ToUpper(name)) && !isRealTime(name), "a trap on "+name)
 	}
-	if len(args) > 1 && !in("- -p "+unknown, args[0]) {
-		f.follow(args[0], "")
-	}
-}
-
-func (f *finder) declaration(d *syntax.DeclClause) {
-	variant := d.Variant.Value
-	form := "this form of `" + variant + "`"
-	letters := map[string]string{"declare": "aAgrx", "typeset": "aAgrx", "local": "aArx", "readonly": "aA"}[variant]
-	f.require(len(d.Assigns) == 0 && variant != "nameref", form)
-	f.require(variant != "local" || f.Running || within[*syntax.FuncDecl](f) || within[*syntax.File](f), "`local` outside a function")
-	flags, names := "", []string(nil)
-	for _, a := range d.Args {
-		if a.Name == nil {
-			word, known := constant(a.Value)
-			flag, isFlag := strings.CutPrefix(word, "-")
-			f.require(isFlag && flag != "" && names == nil && strings.Trim(flag, letters) == "" || !known && variant == "export", "`"+variant+" "+f.script.source(a)+"`")
-			if flags += flag; !known {
-				names = append(names, unknown)
-			}
-			continue
-		}
-		// Bash expands every argument before it assigns one.
-		for _, earlier := range names {
-			f.require(!strings.Contains(strings.TrimPrefix(f.script.source(a), a.Name.Value), earlier) || !holds[*syntax.ParamExp](a) && !holds[*syntax.ArithmExp](a) && !holds[*syntax.CmdSubst](a), "`"+variant+"` with a value that uses an earlier one")
-		}
-		f.require(a.Value == nil || !strings.Contains(bare(a.Value), "{"), "braces in a value for `"+variant+"`")
-		f.require(a.Index == nil && !a.Append && (a.Array == nil || variant != "export"), form)
-		f.require(a.Naked || a.Array != nil || !strings.ContainsAny(flags, "aA"), form)
-		if names = append(names, a.Name.Value); strings.Contains(flags, "A") {
-			f.maps = append(f.maps, a.Name.Value)
-		}
-		if variant == "readonly" || strings.Contains(flags, "r") {
-			f.readonly = append(f.readonly, a.Name.Value)
-			f.require(len(f.above) <= 1 || variant == "local", "a read-only variable that may be set twice")
-		}
-	}
-	f.require(names != nil, "a listing by `"+variant+"`")
-}
-
-func (f *finder) assignment(a *syntax.Assign) {
-	if a.Name == nil {
-		return
-	}
-	name := a.Name.Value
-	if call, ok := f.parent().(*syntax.CallExpr); ok && name == "IFS" && nameOf(call) == "read" {
-		return
-	}
-	if a.Naked {
-		f.mentions(name)
-	} else {
-		f.writes(name, a)
-	}
-	f.subscript(name, a.Index)
-	if a.Array == nil {
-		return
-	}
-	if _, known := constant(firstValue(a.Array)); known && len(a.Array.Elems) > 0 && f.written[name] == 1 || a.Append && f.filled[name] == f.written[name]-1 && f.filled[name] > 0 {
-		f.filled[name] = f.written[name]
-	}
-	for _, element := range a.Array.Elems {
-		f.require((element.Index != nil) == f.isMap(name) || strings.Trim(literalOf(element.Index), "0123456789") == "" && literalOf(element.Index) != "", "this form of array")
-		f.require(element.Index == nil || element.Value == nil || !multiplies(element.Value), "this form of array")
-		f.subscript(name, element.Index)
+	if len(args) > 1 && !in("- -p", args[0]) {
+		f.follow(f.guess(words[0]), "")
 	}
 }
 
-func firstValue(array *syntax.ArrayExpr) *syntax.Word {
-	if len(array.Elems) == 0 {
-		return nil
-	}
-	return array.Elems[0].Value
-}
-
-// writes notes an assignment to a variable. a is nil if the value is not in the script.
-func (f *finder) writes(name string, a *syntax.Assign) {
-	f.mentions(name)
-	f.require(!in("PWD RANDOM SRANDOM LINENO PPID UID EUID PIPESTATUS BASH_SOURCE BASH_VERSINFO", name) && !f.variable(name).ReadOnly, "an assignment to "+name)
-	if f.written[name]++; name != "IFS" {
-		return
-	}
-	value, known := "", false
-	if a != nil && a.Array == nil {
-		value, known = constant(a.Value)
-	}
-	f.traits[setsIFS], f.traits[setsOddIFS] = true, f.traits[setsOddIFS] || !known || IsOddIFS(value)
+func isRealTime(signal string) bool {
+	number, _ := strconv.Atoi(signal)
+	return number >= 32 && number <= 64 || strings.HasPrefix(strings.TrimPrefix(signal, "SIG"), "RTM")
 }

@@ -2,34 +2,11 @@ package dialect
 
 import (
 	"slices"
-	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
 )
-
-// bashVariables are set or obeyed by bash and not by the shell, as are those
-// that begin with BASH or COMP_, but for ownVariables.
-const (
-	bashVariables = `SECONDS EPOCHSECONDS EPOCHREALTIME FUNCNAME FUNCNEST GROUPS DIRSTACK SHELLOPTS HISTCMD COPROC
-		TIMEFORMAT GLOBIGNORE EXECIGNORE POSIXLY_CORRECT TMOUT PS4`
-	ownVariables = "BASH BASH_VERSION BASH_VERSINFO BASH_REMATCH BASH_SOURCE"
-)
-
-// IsBashVariable tells whether only real bash has this variable.
-func IsBashVariable(name string) bool {
-	return in(bashVariables, name) || (strings.HasPrefix(name, "BASH") || strings.HasPrefix(name, "COMP_")) && !in(ownVariables, name)
-}
-
-func (f *finder) mentions(name string) { f.require(!IsBashVariable(name), "the variable "+name) }
-
-// reads notes a variable that bash reads only in some cases and the interpreter
-// always, or the other way round.
-func (f *finder) reads(name string) {
-	if f.written[name] == 0 && !f.variable(name).IsSet() && !in("HOME PWD PATH RANDOM @ * # ? $ 0", name) {
-		f.traits[mayReadUnset] = true
-	}
-}
 
 func (f *finder) word(w *syntax.Word) {
 	text := bare(w)
@@ -38,151 +15,26 @@ func (f *finder) word(w *syntax.Word) {
 		if isHereDocument(parent) {
 			return
 		}
-		f.require(!holds[*syntax.ParamExp](w) || parent.Op == syntax.WordHdoc || !strings.Contains(f.script.source(w), "@"), "a list as a redirection's file")
-	case *syntax.CallExpr, *syntax.WordIter:
-		f.fields(w, text)
-	case *syntax.ArrayElem:
-		if parent.Index == nil {
-			f.fields(w, text)
-		}
+	case *syntax.UnaryTest, *syntax.BinaryTest, *syntax.ParenTest, *syntax.TestClause:
+		f.require(!strings.HasPrefix(text, "~") || text == "~" || text[1] == '/', "`~name` in `[[ ]]`")
 	case *syntax.Assign:
-		if parent.Name == nil {
-			f.fields(w, text)
-		}
-		f.require(!strings.Contains(text, ":~") || !strings.Contains(text, ":~+") && !strings.Contains(text, ":~-"), "`~+` or `~-`")
-	case *syntax.CaseItem:
-		f.pattern(w)
-	case *syntax.BinaryTest:
-		if in("= == !=", parent.Op.String()) && parent.Y == w {
-			f.pattern(w)
-		} else if isComparison(parent.Op) && syntax.ValidName(w.Lit()) {
-			f.arithmetic(w)
-		}
+		f.require(!strings.Contains(text, ":~+") && !strings.Contains(text, ":~-"), "`~+` or `~-`")
 	case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.BinaryArithm, *syntax.UnaryArithm, *syntax.ParenArithm, *syntax.CStyleLoop, *syntax.LetClause:
 		f.arithmetic(w)
 	}
-	tilde, _, _ := strings.Cut(text, "/")
-	f.require(len(tilde) < 2 || tilde[0] != '~' || !strings.ContainsAny(tilde[1:2], "+-:0123456789") && !strings.Contains(tilde, ":"), "`"+tilde+"`")
-}
-
-// fields looks at a word that is split and globbed.
-func (f *finder) fields(w *syntax.Word, text string) {
-	f.traits[splitsWords] = f.traits[splitsWords] || splits(w)
-	name, value, _ := strings.Cut(text, "=")
-	f.require(!syntax.ValidName(name) || !strings.HasPrefix(value, "~") && !strings.Contains(value, ":~"), "`~` after `=` in an argument")
-	if !multiplies(w) {
-		return
+	if givesFields(f.parent(), w) {
+		f.fields(w)
 	}
-	f.pattern(w)
-	// The interpreter folds dir/.. as text, which is wrong if dir is a link.
-	f.require(!strings.ContainsAny(text, "*?[") || !slices.Contains(strings.Split(text, "/"), ".."), "a glob with `..`")
-	braced := *w
-	if !syntax.SplitBraces(&braced) {
-		return
-	}
-	const form = "this form of braces"
-	f.require(!strings.Contains(text, "~") || strings.LastIndex(text, "~") == 0 && strings.HasPrefix(text, "~/"), form)
-	var before syntax.WordPart
-	for _, part := range braced.Parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			f.require(!strings.ContainsAny(part.Value, `{}\`), form)
-		case *syntax.BraceExp:
-			short, _ := before.(*syntax.ParamExp)
-			f.require((short == nil || !short.Short) && f.plainBraces(part, len(strings.Trim(text, "{},")) > 0 && text[0] != '{'), form)
-		}
-		if lit, ok := part.(*syntax.Lit); !ok || lit.Value != "" {
-			before = part
-		}
-	}
-}
-
-// plainBraces accepts a range of numbers or of letters, or a list of plain words.
-func (f *finder) plainBraces(b *syntax.BraceExp, prefixed bool) bool {
-	for i, element := range b.Elems {
-		text := element.Lit()
-		if _, err := strconv.ParseUint(text, 10, 31); b.Sequence && (err != nil || i == 2 && text[0] == '0') {
-			const lower = "abcdefghijklmnopqrstuvwxyz"
-			if i == 2 || len(text) != 1 || !strings.Contains(lower, text) && !strings.Contains(lower, strings.ToLower(text)) ||
-				strings.Contains(lower, text) != strings.Contains(lower, b.Elems[0].Lit()) {
-				return false
-			}
-		}
-		if empty := !slices.ContainsFunc(element.Parts, func(p syntax.WordPart) bool { l, ok := p.(*syntax.Lit); return !ok || l.Value != "" }); empty && !prefixed || expands(element) {
-			return false
-		}
-		for _, part := range element.Parts {
-			if inner, ok := part.(*syntax.BraceExp); ok && !f.plainBraces(inner, prefixed) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// pattern accepts brackets that hold only plain characters, ranges and classes.
-func (f *finder) pattern(w *syntax.Word) {
-	if w == nil {
-		return
-	}
-	text := bare(w)
-	f.require(!strings.Contains(text, "("), "an extended glob")
-	for _, class := range strings.Fields("alnum alpha blank digit lower upper space xdigit") {
-		text = strings.ReplaceAll(text, "[:"+class+":]", "c")
-	}
-	for _, rest := range strings.Split(text, "[")[1:] {
-		set, _, closed := strings.Cut(rest, "]")
-		set = strings.TrimPrefix(strings.TrimPrefix(set, "!"), "^")
-		plain := closed && set != "" && !strings.ContainsAny(set, "/^:=") && w.Lit() != "" && !strings.Contains(w.Lit(), `\`) || closed && set != "" && !strings.ContainsAny(set, "_/^:=")
-		for i := 1; i < len(set)-1; i++ {
-			plain = plain && (set[i] != '-' || set[i-1] <= set[i+1] && set[i-1] != '-')
-		}
-		f.require(plain, "this form of brackets in a pattern")
-	}
-}
-
-// arithmetic looks at an operand.
-func (f *finder) arithmetic(w *syntax.Word) {
-	f.require(!holds[*syntax.SglQuoted](w) && !strings.Contains(w.Lit(), `\`), "quotes in arithmetic")
-	if within[*syntax.LetClause](f) {
-		f.require(!strings.Contains(f.script.source(w), "BASH") && !strings.Contains(f.script.source(w), "SECONDS"), "one of bash's own variables")
-	}
-	name := w.Lit()
-	if !syntax.ValidName(name) {
-		return
-	}
-	f.require(!in("LINENO _", name), "the variable "+name+" in arithmetic")
-	f.mentions(name)
-	b, _ := f.parent().(*syntax.BinaryArithm)
-	if b == nil || b.Op != syntax.Assgn || b.X != w {
-		f.reads(name)
-	}
-	if assigns(f.parent()) && (b == nil || b.X == w) {
-		f.writes(name, nil)
-	}
-}
-
-// subscript accepts one that can be evaluated twice, and is read as bash reads it.
-func (f *finder) subscript(array string, index syntax.ArithmExpr) {
-	if index == nil {
-		return
-	}
-	_, isWord := index.(*syntax.Word)
-	f.require(!acts(index) && !holds[*syntax.CmdSubst](index) && (isWord || !f.isMap(array)), "this form of subscript")
-	f.require(f.isMap(array) || !holds[*syntax.SglQuoted](index), "quotes in arithmetic")
-	// For a subscript before the start, the interpreter drops the whole command.
-	if source := f.script.source(index); strings.Contains(source, "-") && !f.isMap(array) {
-		f.require(source == "-1" && f.filled[array] > 0 && f.filled[array] == f.written[array], "a subscript that may be negative")
-	}
-	if name := literalOf(index); syntax.ValidName(name) && !f.isMap(array) {
-		f.mentions(name)
-		f.reads(name)
+	f.require(!strings.Contains(text, "$") || !strings.Contains(f.script.source(w), "$\\\n"), "a continued line after `$`")
+	f.note(hasTilde, strings.Contains(text, "~"))
+	if prefix, _, _ := strings.Cut(text, "/"); strings.HasPrefix(prefix, "~") {
+		f.require(strings.IndexAny(prefix, "+-"+digits) != 1 && !strings.Contains(prefix, ":"), "`"+prefix+"`")
 	}
 }
 
 func (f *finder) parameter(p *syntax.ParamExp) {
 	form := "`" + f.script.source(p) + "`"
-	if p.Param == nil {
+	if p.Param == nil || p.Names != 0 || len(p.Param.Value) > 1 && p.Param.Value[0] == '0' {
 		f.require(false, form)
 		return
 	}
@@ -190,50 +42,118 @@ func (f *finder) parameter(p *syntax.ParamExp) {
 	f.mentions(name)
 	f.subscript(name, p.Index)
 	f.special(p, form)
-	if isList(p) && !p.Length && p.Index != nil {
-		f.listed = append(f.listed, name)
+	if p.Index != nil && isList(p) {
+		f.array(p, form)
+	} else if !f.isMap(name) && f.mayBeNegative(p.Index) {
+		// For a subscript before the start, the interpreter drops the whole command.
+		f.require(countsBack(p), "a subscript that may be negative")
 	}
-	if isAllArguments(p) || slices.ContainsFunc(f.above, func(n syntax.Node) bool { q, ok := n.(*syntax.ParamExp); return ok && isAllArguments(q) }) {
+	if f.isGuardedList(p) {
 		return
 	}
-	if outer := f.choice(); outer != nil {
-		f.require(!isList(p) || f.quoted(), form+" in a default value")
-		if !chooses(p) {
-			f.reads(name)
-		}
+	if f.enclosing(chooses) != nil {
+		f.require(!p.Excl && (!isList(p) || f.quoted()), form+" in a default value")
 	}
-	f.traits[splitsJoinedList] = f.traits[splitsJoinedList] || isList(p) && !isPlain(p) && !p.Length && !f.quoted()
-	f.require(!p.Excl || p.Slice == nil && p.Repl == nil && (p.Exp == nil || chooses(p) && !isList(p)) && (p.Index == nil || isList(p)), form)
-	f.require(p.Names == 0 || name[0] != '_' && !strings.HasPrefix("BASH", name), form)
+	if isList(p) && !p.Length {
+		f.list(p, form)
+	}
+	// Bash expands a program's redirections after it has forked, so only the program fails.
+	if within[*syntax.Redirect](f) && !f.exitsOnError && !chooses(p) && syntax.ValidName(name) {
+		f.needs(name)
+	}
+	if p.Excl {
+		f.indirection(p, form)
+	}
 	switch {
 	case p.Slice != nil:
-		f.require(p.Slice.Offset != nil && !strings.HasSuffix(form, ":}`"), form)
-		if isList(p) {
-			f.require(!strings.Contains(form, "-") && (p.Index != nil || literalOf(p.Slice.Offset) != "0"), form)
-		}
+		f.slice(p, form)
 	case p.Repl != nil:
-		f.pattern(p.Repl.Orig)
-		// An & in the replacement, or in a variable there, stands for the match.
-		with := p.Repl.With
-		f.require(p.Repl.Orig != nil && (with == nil || !strings.ContainsAny(bare(with), "&~") && !splits(with) && !acts(with) && !holds[*syntax.CmdSubst](with)), form)
+		f.replacement(p, form)
 	case p.Exp == nil:
 	case chooses(p):
 		f.operand(p, form)
 	case p.Exp.Op == syntax.OtherParamOps:
 		f.require(p.Exp.Word.Lit() == "Q" && !isList(p), form)
 	case in("^ ^^ , ,,", p.Exp.Op.String()):
-		f.require(p.Exp.Word == nil, form)
+		f.require(p.Exp.Word == nil && !f.mayHave(name, func(value string) bool { return !utf8.ValidString(value) }), form)
+		f.note(countsWideCharacters, f.mayHave(name, func(value string) bool { return !isASCII(value) }))
 	default:
-		f.pattern(p.Exp.Word)
+		f.matches(word(variable(name)), p.Exp.Word)
 		f.require(p.Exp.Word == nil || !acts(p.Exp.Word) && !holds[*syntax.CmdSubst](p.Exp.Word), form)
+		// The shortest suffix of several lines is mended only for one value.
+		f.require(!isList(p) || p.Exp.Op != syntax.RemSmallSuffix || !f.mayHave(name, containing("\n")), form)
 	}
+}
+
+// isGuardedList tells whether an expansion is, or lies in, a word that the
+// rewriter replaces by a plain list.
+func (f *finder) isGuardedList(p *syntax.ParamExp) bool {
+	for i, node := range f.above {
+		if w, ok := node.(*syntax.Word); ok && guardedList(w) != nil && givesFields(f.above[i-1], w) {
+			return slices.Contains(parameters(w), p)
+		}
+	}
+	return false
+}
+
+// list looks at how the values of a list are joined.
+func (f *finder) list(p *syntax.ParamExp, form string) {
+	_, inDocument := f.ancestor(2).(*syntax.Redirect)
+	f.note(splitsJoinedList, inDocument || !isPlain(p) && !f.quoted())
+	if q, ok := f.parent().(*syntax.DblQuoted); ok && !isPlain(p) && (p.Param.Value == "*" || literalOf(p.Index) == "*") {
+		other := func(o *syntax.ParamExp) bool { return o != p && isList(o) && !o.Length }
+		f.require(!slices.ContainsFunc(unquoted(word(q.Parts...)), other), form+" beside another list")
+	}
+}
+
+// array looks at an expansion of a whole array.
+func (f *finder) array(p *syntax.ParamExp, form string) {
+	u := f.use(p.Param.Value)
+	u.listed = u.listed || !p.Length
+	// The interpreter lets only "${a[@]}" as a whole argument pass `set -u`.
+	w, _ := f.ancestor(2).(*syntax.Word)
+	if whole := w != nil && lone(w) == p && literalOf(p.Index) == "@" && givesFields(f.ancestor(3), w); !whole && !chooses(p) {
+		f.needs(p.Param.Value)
+	}
+	// If there is no such array, the interpreter gives one empty field for these.
+	if p.Excl || chooses(p) && strings.HasSuffix(p.Exp.Op.String(), "+") {
+		f.require(!f.quoted() || f.isSet(p.Param.Value) || u.values != nil || within[*syntax.FuncDecl](f), form)
+	}
+}
+
+func (f *finder) indirection(p *syntax.ParamExp, form string) {
+	f.require(p.Slice == nil && p.Repl == nil && (p.Exp == nil || chooses(p) && !isList(p)) && (p.Index == nil || isList(p)), form)
+	isSpecial := func(name string) bool { return in("0 - !", name) || isComputed(name) }
+	f.require(p.Index != nil || p.Param.Value != "?" && !f.mayHave(p.Param.Value, isSpecial), form)
+}
+
+func (f *finder) slice(p *syntax.ParamExp, form string) {
+	f.require(p.Slice.Offset != nil && !strings.HasSuffix(form, ":}`"), form)
+	f.require(!isList(p) || !acts(p), form) // the interpreter evaluates it twice
+	f.arithmeticName(p.Slice.Offset)
+	f.arithmeticName(p.Slice.Length)
+	if f.mayBeNegative(p.Slice.Length) {
+		// It is an error for a list, and for a substring that would end before it begins.
+		f.require(!isList(p) && !f.mayHave(p.Param.Value, func(value string) bool { return endsTooSoon(p.Slice, value) }), form)
+	}
+}
+
+func (f *finder) replacement(p *syntax.ParamExp, form string) {
+	from, to := p.Repl.Orig, p.Repl.With
+	f.matches(word(variable(p.Param.Value)), from)
+	// The interpreter lets an unset variable match as an empty one.
+	f.require(from != nil && (isList(p) || strings.Trim(bare(from), "#%*") != "" || f.isSet(p.Param.Value)), form)
+	// An & in the replacement, or in a variable there, stands for the match.
+	f.require(to == nil || !strings.ContainsAny(bare(to), "&~") && !splits(to) && !acts(to) && !holds[*syntax.CmdSubst](to), form)
 }
 
 // special looks at the parameters that the shell keeps itself.
 func (f *finder) special(p *syntax.ParamExp, form string) {
 	switch p.Param.Value {
+	case "#":
+		f.require(p.Exp == nil && p.Repl == nil && p.Slice == nil, form)
 	case "!":
-		f.traits[readsJobID] = true
+		f.note(readsJobID, true)
 	case "_":
 		f.require(f.lastArgument && !within[*syntax.FuncDecl](f) && !within[*syntax.WhileClause](f) && !within[*syntax.ForClause](f), "`$_` after anything but a simple command")
 	case "BASH_SOURCE":
@@ -242,27 +162,55 @@ func (f *finder) special(p *syntax.ParamExp, form string) {
 		stmt := f.innermostStatement()
 		f.require(stmt.Pos().Line() == stmt.End().Line() && !f.inSubshell(), "LINENO in a command of several lines")
 	case "?":
-		// Bash updates it after each substitution within one command.
-		for node := range syntax.Preorder(f.innermostStatement()) {
-			if _, ok := node.(*syntax.CmdSubst); ok && !node.End().After(p.Pos()) {
-				f.require(false, "`$?` after a substitution in the same command")
+		f.require(!f.followsSubstitution(p), "`$?` after a substitution in the same command")
+	}
+}
+
+// followsSubstitution tells whether bash has set $? by a substitution just before
+// an expansion: in its own command, or in the head of a `for` or `case` that it begins.
+func (f *finder) followsSubstitution(p *syntax.ParamExp) bool {
+	var command syntax.Node = f.innermostStatement()
+	for _, node := range slices.Backward(f.above) {
+		switch node := node.(type) {
+		case *syntax.ForClause:
+			if len(node.Do) > 0 && node.Do[0].Pos() == f.innermostStatement().Pos() {
+				command = node.Loop
+			}
+		case *syntax.CaseClause:
+			begins := func(item *syntax.CaseItem) bool {
+				return len(item.Stmts) > 0 && item.Stmts[0].Pos() == f.innermostStatement().Pos()
+			}
+			if slices.ContainsFunc(node.Items, begins) {
+				command = node.Word
 			}
 		}
 	}
+	for _, root := range []syntax.Node{f.innermostStatement(), command} {
+		for node := range syntax.Preorder(root) {
+			if is[*syntax.CmdSubst](node) && !node.End().After(p.Pos()) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // operand looks at the word of ${a:-word} and its like. The interpreter loses
 // its quotes, and expands it whether or not it is used.
 func (f *finder) operand(p *syntax.ParamExp, form string) {
-	f.require(!isList(p) || in("- :- + :+", p.Exp.Op.String()), form)
-	if in("= :=", p.Exp.Op.String()) {
-		f.writes(p.Param.Value, nil)
+	op := p.Exp.Op.String()
+	f.require(!isList(p) || in("- :- + :+", op), form)
+	if in("= :=", op) {
+		f.writes(p.Param.Value)
+	} else if in("? :?", op) {
+		f.use(p.Param.Value).checked = true
 	}
 	w := p.Exp.Word
 	if w == nil {
 		return
 	}
 	f.require(!acts(w), form)
+	inPattern := f.enclosing(func(outer *syntax.ParamExp) bool { return !chooses(outer) }) != nil
 	for _, part := range w.Parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
@@ -270,52 +218,14 @@ func (f *finder) operand(p *syntax.ParamExp, form string) {
 		case *syntax.SglQuoted:
 			f.require(f.unsplit(), form)
 		case *syntax.DblQuoted:
-			f.require(f.quoted() || f.unsplit(), form)
+			f.require(f.unsplit() || f.quoted() && !inPattern && !hasEscape(part), form)
 		}
 	}
 }
 
-// choice returns the expansion in whose operand the current node lies, within this shell.
-func (f *finder) choice() *syntax.ParamExp {
-	for _, node := range slices.Backward(f.above) {
-		if p, ok := node.(*syntax.ParamExp); ok && chooses(p) {
-			return p
-		} else if _, ok := node.(*syntax.Stmt); ok {
-			break
-		}
-	}
-	return nil
-}
-
-// quoted tells whether the current expansion is in double quotes or a here-document.
-func (f *finder) quoted() bool {
-	for _, node := range slices.Backward(f.above) {
-		switch node := node.(type) {
-		case *syntax.DblQuoted:
-			return true
-		case *syntax.Redirect:
-			return isHereDocument(node)
-		case *syntax.Stmt:
-			return false
-		}
-	}
-	return false
-}
-
-// unsplit tells whether the current expansion is the unquoted value of a plain assignment.
-func (f *finder) unsplit() bool {
-	if len(f.above) < 2 {
-		return false
-	}
-	a, ok := f.above[len(f.above)-2].(*syntax.Assign)
-	return ok && a.Name != nil && a.Value == f.parent()
-}
-
-func (f *finder) innermostStatement() *syntax.Stmt {
-	for _, node := range slices.Backward(f.above) {
-		if stmt, ok := node.(*syntax.Stmt); ok {
-			return stmt
-		}
-	}
-	return nil
+func hasEscape(q *syntax.DblQuoted) bool {
+	return slices.ContainsFunc(q.Parts, func(part syntax.WordPart) bool {
+		lit, ok := part.(*syntax.Lit)
+		return ok && strings.Contains(lit.Value, `\`)
+	})
 }

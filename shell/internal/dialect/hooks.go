@@ -55,7 +55,16 @@ const (
 	TrimSuffix = Mark + "trim-suffix" // TEXT PIECE...: the shortest
 	Quote      = Mark + "quote"       // SET TEXT
 	JobID      = Mark + "job-id"
-	CheckIFS   = Mark + "check-ifs" // ends the script at OddIFS
+	// Split ends a word that is split or globbed. It ends the script at OddIFS, and
+	// hides the files that the glob does not ask for, which the interpreter's `*.*` would find.
+	Split = Mark + "split" // SPLITS GLOB
+	// Subscript gives the index, or one that no array has if it lies before the start.
+	Subscript = Mark + "subscript" // NAME INDEX
+	// Arguments fills the array of that name with $0, $1 and so on.
+	Arguments = Mark + "arguments"
+	// Operand copies a variable within ${a:-word} to StandIn+NAME, and leaves the copy
+	// unset only if the word is used. The interpreter expands it either way, so `set -u` would act.
+	Operand = Mark + "operand" // NAME SET VALUE GUARDS
 )
 
 // Marks that may end the file name of a redirection.
@@ -76,6 +85,8 @@ const (
 	// it runs.
 	InCondition = Mark + "in-condition"
 	JobBody     = Mark + "job-body"
+	// StandIn makes a name that no script can spell, and that reads well in "NAME: unbound variable".
+	StandIn = "ua: "
 )
 
 // Letters in the hooks' arguments.

@@ -10,8 +10,27 @@ import (
 
 // The functions here read the syntax tree for both the finder and the rewriter.
 
+const (
+	digits = "0123456789"
+	blanks = " \t\n"
+)
+
+func isNumber(text string) bool { return text != "" && strings.Trim(text, digits) == "" }
+
+func is[T syntax.Node](node syntax.Node) bool {
+	_, ok := node.(T)
+	return ok
+}
+
 // in tells whether word is in a list that white space separates.
-func in(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
+func in(list, word string) bool {
+	for item := range strings.FieldsSeq(list) {
+		if item == word {
+			return true
+		}
+	}
+	return false
+}
 
 func isHereDocument(r *syntax.Redirect) bool { return r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc }
 
@@ -24,7 +43,7 @@ func isPipe(cmd syntax.Command) bool {
 func holds[T syntax.Node, N syntax.Node](nodes ...N) bool {
 	for _, root := range nodes {
 		for node := range syntax.Preorder(root) {
-			if _, ok := node.(T); ok {
+			if is[T](node) {
 				return true
 			}
 		}
@@ -61,9 +80,46 @@ func bare(w *syntax.Word) string {
 
 // multiplies tells whether a word has a glob or braces.
 func multiplies(w *syntax.Word) bool {
-	text, copied := bare(w), *w
+	copied := *w
+	return hasWildcard(bare(w)) || syntax.SplitBraces(&copied)
+}
+
+func hasWildcard(text string) bool {
 	_, class, _ := strings.Cut(text, "[")
-	return strings.ContainsAny(text, "*?") || strings.Contains(class, "]") || syntax.SplitBraces(&copied)
+	return strings.ContainsAny(text, "*?") || strings.Contains(class, "]")
+}
+
+// dottedWildcards tells whether globs have a name with a wildcard that begins
+// with a dot, and one that does not.
+func dottedWildcards(globs string) (dotted, other bool) {
+	for name := range strings.FieldsFuncSeq(globs, func(r rune) bool { return strings.ContainsRune("/"+blanks, r) }) {
+		if !hasWildcard(name) {
+			continue
+		}
+		inBraces := name[0] == '{' && (strings.Contains(name, "{.") || strings.Contains(name, ",."))
+		dotted = dotted || name[0] == '.' || inBraces
+		other = other || name[0] != '.'
+	}
+	return dotted, other
+}
+
+// FindsHidden tells whether any of the globs asks for names that begin with a dot.
+func FindsHidden(globs string) bool {
+	dotted, _ := dottedWildcards(globs)
+	return dotted
+}
+
+// givesFields tells whether a word of this parent is split and globbed.
+func givesFields(parent syntax.Node, w *syntax.Word) bool {
+	switch parent := parent.(type) {
+	case *syntax.CallExpr, *syntax.WordIter:
+		return true
+	case *syntax.ArrayElem:
+		return parent.Index == nil
+	case *syntax.Assign:
+		return parent.Name == nil && parent.Value == w
+	}
+	return false
 }
 
 // constant returns the one argument that a word always gives.
@@ -109,17 +165,75 @@ func chooses(p *syntax.ParamExp) bool {
 	return p.Exp != nil && in("- :- = := + :+ ? :?", p.Exp.Op.String())
 }
 
-// isAllArguments recognises ${1+"$@"}, an old way to write "$@".
-func isAllArguments(p *syntax.ParamExp) bool {
-	if p.Param.Value != "1" || p.Exp == nil || p.Exp.Op != syntax.AlternateUnset || p.Exp.Word == nil || len(p.Exp.Word.Parts) != 1 {
-		return false
+// guardedList returns the "${a[@]}" of a word ${a[@]+"${a[@]}"}, or the "$@" of
+// ${1+"$@"}. Old shells needed these for an empty list under `set -u`.
+func guardedList(w *syntax.Word) *syntax.Word {
+	if len(w.Parts) != 1 {
+		return nil
 	}
-	quoted, ok := p.Exp.Word.Parts[0].(*syntax.DblQuoted)
-	if !ok || len(quoted.Parts) != 1 {
-		return false
+	guard, ok := w.Parts[0].(*syntax.ParamExp)
+	if !ok || guard.Param == nil || guard.Excl || guard.Exp == nil || guard.Exp.Op != syntax.AlternateUnset || guard.Exp.Word == nil {
+		return nil
 	}
-	all, ok := quoted.Parts[0].(*syntax.ParamExp)
-	return ok && all.Param.Value == "@" && isPlain(all)
+	list := lone(guard.Exp.Word)
+	if list == nil || splits(guard.Exp.Word) {
+		return nil
+	}
+	ofArguments := in("1 @", guard.Param.Value) && list.Param.Value == "@"
+	ofArray := guard.Param.Value == list.Param.Value && literalOf(guard.Index) == "@" && literalOf(list.Index) == "@"
+	if !ofArguments && !ofArray {
+		return nil
+	}
+	return guard.Exp.Word
+}
+
+// lone returns the plain expansion that is all of a word, quoted or not.
+func lone(w *syntax.Word) *syntax.ParamExp {
+	if len(w.Parts) != 1 {
+		return nil
+	}
+	if q, ok := w.Parts[0].(*syntax.DblQuoted); ok {
+		return lone(word(q.Parts...))
+	}
+	if p, ok := w.Parts[0].(*syntax.ParamExp); ok && p.Param != nil && isPlain(p) {
+		return p
+	}
+	return nil
+}
+
+// parameters returns the expansions in a node, but for those in substitutions.
+func parameters(root syntax.Node) (found []*syntax.ParamExp) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		if p, ok := node.(*syntax.ParamExp); ok && p.Param != nil {
+			found = append(found, p)
+		}
+		return !is[*syntax.CmdSubst](node)
+	})
+	return found
+}
+
+func named(name string) func(*syntax.ParamExp) bool {
+	return func(p *syntax.ParamExp) bool { return p.Param.Value == name }
+}
+
+// unquoted returns a word's expansions that stand outside quotes.
+func unquoted(w *syntax.Word) (found []*syntax.ParamExp) {
+	for _, part := range w.Parts {
+		if p, ok := part.(*syntax.ParamExp); ok && p.Param != nil {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+// isUnquoted tells whether a word has expansions and plain text, and no quotes.
+func isUnquoted(w *syntax.Word) bool {
+	return splits(w) && !slices.ContainsFunc(w.Parts, func(part syntax.WordPart) bool {
+		if lit, ok := part.(*syntax.Lit); ok {
+			return strings.Contains(lit.Value, `\`)
+		}
+		return !is[*syntax.ParamExp](part) && !is[*syntax.CmdSubst](part)
+	})
 }
 
 // splits tells whether a word has an unquoted expansion.
@@ -146,22 +260,51 @@ func assigns(node syntax.Node) bool {
 	return false
 }
 
-// acts tells whether expanding a node can change a variable or fail. It does not
-// look into command substitutions, which are shells of their own.
-func acts(root syntax.Node) (found bool) {
+// mayFail tells whether a node is an operation that some operands make fail.
+func mayFail(node syntax.Node) bool {
+	b, ok := node.(*syntax.BinaryArithm)
+	if !ok || !in("/ % **", b.Op.String()) {
+		return false
+	}
+	return !isNumber(literalOf(b.Y)) || literalOf(b.Y)[0] == '0'
+}
+
+// changes tells whether expanding a node can change a variable or end the shell.
+func changes(root syntax.Node) bool {
+	return expansionHas(root, func(node syntax.Node) bool {
+		p, ok := node.(*syntax.ParamExp)
+		return assigns(node) || ok && p.Exp != nil && in("= := ? :?", p.Exp.Op.String())
+	})
+}
+
+// acts tells whether expanding a node can do more than give text.
+func acts(root syntax.Node) bool {
+	return changes(root) || expansionHas(root, mayFail) || expansionHas(root, is[*syntax.ProcSubst])
+}
+
+// subtracts tells whether an expression has a minus.
+func subtracts(x syntax.ArithmExpr) bool {
+	return expansionHas(x, func(node syntax.Node) bool {
+		b, binary := node.(*syntax.BinaryArithm)
+		u, unary := node.(*syntax.UnaryArithm)
+		return binary && b.Op == syntax.Sub || unary && u.Op == syntax.Minus
+	})
+}
+
+// countsBack tells whether an expansion reads an element by an expression with a
+// minus, and so is one for the hook Subscript.
+func countsBack(p *syntax.ParamExp) bool {
+	if w, ok := p.Index.(*syntax.Word); p.Index == nil || ok && (len(w.Parts) != 1 || !is[*syntax.ArithmExp](w.Parts[0])) {
+		return false
+	}
+	return subtracts(p.Index) && p.Dollar.IsValid() && !p.Length && !changes(p)
+}
+
+// expansionHas does not look into command substitutions, which are shells of their own.
+func expansionHas(root syntax.Node, test func(syntax.Node) bool) (found bool) {
 	syntax.Walk(root, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.CmdSubst:
-			return false
-		case *syntax.ProcSubst:
-			found = true
-		case *syntax.ParamExp:
-			found = found || node.Exp != nil && in("= := ? :?", node.Exp.Op.String())
-		case *syntax.BinaryArithm:
-			found = found || in("/ % **", node.Op.String())
-		}
-		found = found || assigns(node)
-		return !found
+		found = found || node != nil && test(node)
+		return !found && !is[*syntax.CmdSubst](node)
 	})
 	return found
 }

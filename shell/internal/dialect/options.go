@@ -11,8 +11,8 @@ var SetOptions = []struct {
 	Letter byte
 	Name   string
 }{
-	{'a', "allexport"}, {'e', "errexit"}, {'f', "noglob"}, {'h', "hashall"}, {'i', IsInteractive}, {'u', "nounset"},
-	{'B', "braceexpand"}, {'C', "noclobber"}, {'E', "errtrace"}, {'T', "functrace"},
+	{'a', "allexport"}, {'b', "notify"}, {'e', "errexit"}, {'f', "noglob"}, {'h', "hashall"}, {'i', IsInteractive}, {'u', "nounset"},
+	{'B', "braceexpand"}, {'C', "noclobber"}, {'E', "errtrace"}, {'H', "histexpand"}, {'T', "functrace"},
 	{'c', HasCommand}, {'s', ReadsStdin},
 }
 
@@ -92,7 +92,7 @@ func nameOfLetter(letter byte) string {
 			return o.Name
 		}
 	}
-	return map[byte]string{'x': "xtrace", 'v': "verbose", 'm': "monitor", 'H': "histexpand"}[letter]
+	return map[byte]string{'x': "xtrace", 'v': "verbose", 'm': "monitor"}[letter]
 }
 
 // IsSetOption tells an option of `set` from one of `shopt`.

@@ -2,9 +2,12 @@
 // what the interpreter cannot run exactly, so that the script can go to bash
 // before any of it has run. Rewrite mends the common gaps that remain, mostly
 // by calls of hooks that the shell provides. Both are pure.
+//
+// The finder is in the files named gap*.go, one for each kind of construct.
 package dialect
 
 import (
+	"errors"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -39,13 +42,22 @@ func Parse(text, file string) *Script {
 	}
 	first := 0
 	for i, stmt := range stmts {
-		rest, _, _ := strings.Cut(text[min(int(stmt.Semicolon.Offset())+1, len(text)):], "\n")
-		if rest = strings.TrimSpace(rest); stmt.Semicolon.IsValid() && rest != "" && rest[0] != '#' && (i+1 < len(stmts) || s.Err != nil) {
+		if s.goesOn(stmt, i+1 == len(stmts)) {
 			continue
 		}
 		s.Lines, first = append(s.Lines, Line{stmts[first : i+1], s.endOf(stmts[first : i+1])}), i+1
 	}
 	return s
+}
+
+// goesOn tells whether another statement, or the syntax error, is on a statement's line.
+func (s *Script) goesOn(stmt *syntax.Stmt, last bool) bool {
+	if !stmt.Semicolon.IsValid() {
+		failure, failed := errors.AsType[syntax.ParseError](s.Err)
+		return last && failed && failure.Pos.Line() <= stmt.End().Line()
+	}
+	rest := strings.TrimSpace(s.lineFrom(stmt.Semicolon.Offset() + 1))
+	return rest != "" && rest[0] != '#' && (!last || s.Err != nil)
 }
 
 func (s *Script) endOf(stmts []*syntax.Stmt) int {
@@ -57,8 +69,19 @@ func (s *Script) endOf(stmts []*syntax.Stmt) int {
 			}
 		}
 	}
-	before, _, _ := strings.Cut(s.Text[min(int(end), len(s.Text)):], "\n")
-	return min(int(end)+len(before)+1, len(s.Text))
+	return min(int(end)+len(s.lineFrom(end))+1, len(s.Text))
+}
+
+func (s *Script) statements() (stmts []*syntax.Stmt) {
+	for _, line := range s.Lines {
+		stmts = append(stmts, line.Stmts...)
+	}
+	return stmts
+}
+
+func (s *Script) lineFrom(offset uint) string {
+	rest, _, _ := strings.Cut(s.Text[min(int(offset), len(s.Text)):], "\n")
+	return rest
 }
 
 func (s *Script) source(node syntax.Node) string {

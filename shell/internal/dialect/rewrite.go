@@ -17,6 +17,8 @@ type rewriter struct {
 	condition bool     // `set -e` does not apply here
 	loops     []string // the enclosing ones of this shell and function, outermost first
 	jumps     *[]string
+	// guards tell whether the operands that enclose a word are used; see IsUsed.
+	guards []syntax.WordPart
 }
 
 // Rewrite returns one statement that does what bash does with a line that has
@@ -44,7 +46,7 @@ func (r rewriter) inCondition() rewriter {
 }
 
 func (r rewriter) inSubshell() rewriter {
-	r.loops = nil
+	r.loops, r.guards = nil, nil
 	return r
 }
 
@@ -150,7 +152,7 @@ func (r rewriter) compound(cmd syntax.Command) *syntax.Stmt {
 		source, state := r.script.source(cmd), r.state
 		state.Running, state.Subshell = false, false
 		if r.state.Running {
-			if gap := r.script.gapIn(state, nil, &syntax.Stmt{Cmd: cmd}); gap != "" {
+			if gap := r.script.gapIn(state, &syntax.Stmt{Cmd: cmd}); gap != "" {
 				cmd.Body = Foreign(source, gap)
 				break
 			}
@@ -219,12 +221,7 @@ func (r rewriter) redirection(redirect *syntax.Redirect) {
 		return
 	}
 	target, _ := constant(redirect.Word)
-	unquoted := splits(redirect.Word) && !slices.ContainsFunc(redirect.Word.Parts, func(part syntax.WordPart) bool {
-		lit, isLit := part.(*syntax.Lit)
-		_, isParam := part.(*syntax.ParamExp)
-		_, isCommand := part.(*syntax.CmdSubst)
-		return !isParam && !isCommand && (!isLit || strings.Contains(lit.Value, `\`))
-	})
+	unquoted := isUnquoted(redirect.Word)
 	r.words(redirect.Word)
 	if unquoted && redirect.Op != syntax.WordHdoc {
 		redirect.Word.Parts = append(redirect.Word.Parts, text(Unquoted))

@@ -1,6 +1,8 @@
 package dialect
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -8,25 +10,55 @@ import (
 	"github.com/unixagent/ua/shell/internal/builtin"
 )
 
-// fields rewrites words that are split.
+// fields rewrites words that are split and globbed.
 func (r rewriter) fields(words []*syntax.Word) {
 	for _, w := range words {
-		// IFS may have changed by means that the finder cannot see.
-		check := splits(w)
-		if r.words(w); check {
-			w.Parts = append(w.Parts, inline(CheckIFS))
+		if list := guardedList(w); list != nil {
+			w.Parts = list.Parts
+		}
+		var check []syntax.WordPart
+		if splits(w) || hasWildcard(bare(w)) {
+			check = append(check, inline(Split, literal(strconv.FormatBool(splits(w))), word(globText(w.Parts)...)))
+		}
+		w.Parts = append(r.parts(w.Parts), check...)
+	}
+}
+
+// globText returns parts that give a word's text once more, as far as that has no effects.
+func globText(parts []syntax.WordPart) (out []syntax.WordPart) {
+	for _, part := range parts {
+		if q, ok := part.(*syntax.DblQuoted); ok {
+			out = append(out, globText(append(slices.Clip(q.Parts), text("")))...)
+		} else if p, ok := part.(*syntax.ParamExp); ok && isPlain(p) && (p.Index == nil || isList(p)) {
+			orEmpty := &syntax.Expansion{Op: syntax.DefaultUnset}
+			out = append(out, joined(&syntax.ParamExp{Param: &syntax.Lit{Value: p.Param.Value}, Index: p.Index, Exp: orEmpty}))
+		} else if len(parts) == 1 && splits(word(part)) {
+			out = append(out, text(".*")) // it may be any glob
+		} else {
+			out = append(out, text(outline(word(part), nil)))
 		}
 	}
+	return out
 }
 
 // words rewrites the words in a node that holds no statements of this shell.
 func (r rewriter) words(root syntax.Node) {
+	fields := map[*syntax.Word]bool{}
 	syntax.Walk(root, func(node syntax.Node) bool {
-		w, ok := node.(*syntax.Word)
-		if ok {
-			w.Parts = r.parts(w.Parts)
+		switch node := node.(type) {
+		case *syntax.ArrayElem:
+			fields[node.Value] = givesFields(node, node.Value)
+		case *syntax.Assign:
+			fields[node.Value] = givesFields(node, node.Value)
+		case *syntax.Word:
+			if fields[node] {
+				r.fields([]*syntax.Word{node})
+			} else {
+				node.Parts = r.parts(node.Parts)
+			}
+			return false
 		}
-		return !ok
+		return true
 	})
 }
 
@@ -52,6 +84,11 @@ func (r rewriter) parts(parts []syntax.WordPart) (out []syntax.WordPart) {
 			}
 			if len(part.Stmts) > 0 {
 				part.Stmts = append([]*syntax.Stmt{hook(Substitution)}, r.inSubshell().list(part.Stmts)...)
+			}
+			if r.guards != nil { // the interpreter expands an operand even when it does not use it
+				for _, pattern := range unusedGuards {
+					part.Stmts = []*syntax.Stmt{choose(word(r.guards...), "*"+pattern+"*", nil, part.Stmts)}
+				}
 			}
 		case *syntax.ParamExp:
 			out = append(out, r.parameter(part)...)
@@ -126,7 +163,7 @@ func (r rewriter) pieces(w *syntax.Word) (args []*syntax.Word) {
 // since bash puts in the values before it parses.
 func (r rewriter) arithmetic(x syntax.ArithmExpr) syntax.ArithmExpr {
 	source := r.script.source(x)
-	if _, single := x.(*syntax.Word); !single && strings.Contains(source, "$") && !strings.ContainsAny(source, "[\"\\`") && !holds[*syntax.CmdSubst](x) {
+	if _, single := x.(*syntax.Word); !single && strings.Contains(source, "$") && !strings.ContainsAny(source, "[\"\\`") && !holds[*syntax.CmdSubst](x) && !strings.Contains(source, "LINENO") {
 		if w, err := syntax.NewParser().Document(strings.NewReader(source)); err == nil {
 			r.script = &Script{Text: source, File: r.script.File}
 			return word(quoted(r.parts(w.Parts)...))
@@ -138,9 +175,6 @@ func (r rewriter) arithmetic(x syntax.ArithmExpr) syntax.ArithmExpr {
 
 // parameter returns the parts that stand for an expansion.
 func (r rewriter) parameter(p *syntax.ParamExp) (before []syntax.WordPart) {
-	if isAllArguments(p) {
-		return p.Exp.Word.Parts
-	}
 	switch name := &p.Param.Value; *name {
 	case "0", "-", "_":
 		*name = Mark + *name
@@ -149,8 +183,23 @@ func (r rewriter) parameter(p *syntax.ParamExp) (before []syntax.WordPart) {
 	case "BASH_SOURCE":
 		*name, p.Index, before = Value, nil, append(before, inline(Constant, word(text(r.script.File))))
 	}
-	if p.Index != nil {
+	if countsBack(p) {
+		p.Index = word(inline(Subscript, word(text(p.Param.Value)), word(&syntax.ArithmExp{X: r.arithmetic(p.Index)})), variable(Value))
+	} else if p.Index != nil {
 		r.words(p.Index)
+	}
+	if r.guards != nil && !chooses(p) && !isList(p) && p.Dollar.IsValid() && !isComputed(p.Param.Value) && !strings.HasPrefix(p.Param.Value, Mark) {
+		value := word(quoted(&syntax.ParamExp{Param: p.Param, Index: p.Index, Exp: &syntax.Expansion{Op: syntax.DefaultUnset}}))
+		before = append(before, inline(Operand, word(text(p.Param.Value)), isSet(p, false), value, word(r.guards...)))
+		p.Param, p.Index = &syntax.Lit{Value: StandIn + p.Param.Value}, nil
+	}
+	// The interpreter has a $0 of its own, which these two can reach.
+	if p.Excl && p.Param.Value == "#" {
+		p.Excl, p.Param, p.Index = false, &syntax.Lit{Value: Arguments}, literal("-1")
+		before = append(before, inline(Arguments))
+	} else if in("@ *", p.Param.Value) && p.Slice != nil && strings.IndexAny(literalOf(p.Slice.Offset), digits[1:]) != 0 {
+		p.Param, p.Index = &syntax.Lit{Value: Arguments}, literal(p.Param.Value)
+		before = append(before, inline(Arguments))
 	}
 	value := word(quoted(&syntax.ParamExp{Dollar: p.Dollar, Param: p.Param, Index: p.Index}))
 	computed := func(hook string, args ...*syntax.Word) []syntax.WordPart {
@@ -175,21 +224,16 @@ func (r rewriter) parameter(p *syntax.ParamExp) (before []syntax.WordPart) {
 	case scalar && p.Exp != nil && p.Exp.Op == syntax.RemSmallSuffix && p.Exp.Word != nil && !strings.HasPrefix(bare(p.Exp.Word), "~"):
 		return computed(TrimSuffix, append([]*syntax.Word{value}, r.pieces(p.Exp.Word)...)...)
 	}
-	substitutions := outermostSubstitutions(p)
+	if chooses(p) {
+		op, kind := p.Exp.Op.String(), "-"
+		if strings.HasSuffix(op, "+") {
+			kind = "+"
+		}
+		r.guards = append(slices.Clip(r.guards), text(kind), isSet(p, op[0] == ':').Parts[0], text(";"))
+	}
 	operands := *p
 	operands.Index = nil
 	r.words(&operands)
-	if chooses(p) {
-		// The interpreter expands an operand even when it does not use it.
-		op := p.Exp.Op.String()
-		for _, s := range substitutions {
-			used, unused := s.Stmts, []*syntax.Stmt(nil)
-			if strings.HasSuffix(op, "+") {
-				used, unused = unused, used
-			}
-			s.Stmts = []*syntax.Stmt{choose(isSet(p, op[0] == ':'), "y", unused, used)}
-		}
-	}
 	return append(before, p)
 }
 
@@ -202,13 +246,11 @@ func isSet(p *syntax.ParamExp, notEmpty bool) *syntax.Word {
 	return word(&syntax.ParamExp{Param: p.Param, Index: p.Index, Excl: p.Excl, Exp: &syntax.Expansion{Op: op, Word: literal("y")}})
 }
 
-func outermostSubstitutions(p *syntax.ParamExp) (found []*syntax.CmdSubst) {
-	syntax.Walk(p, func(node syntax.Node) bool {
-		s, ok := node.(*syntax.CmdSubst)
-		if ok {
-			found = append(found, s)
-		}
-		return !ok
-	})
-	return found
+// A guard is + for ${a+word} and - for the others, then what isSet gives, then a
+// semicolon. With these two the word is not used.
+var unusedGuards = [...]string{"+;", "-y;"}
+
+// IsUsed tells from the guards of the operands around a word whether it is used.
+func IsUsed(guards string) bool {
+	return !strings.Contains(guards, unusedGuards[0]) && !strings.Contains(guards, unusedGuards[1])
 }
