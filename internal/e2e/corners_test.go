@@ -11,7 +11,7 @@ const show = `p() { printf '<%s>' "$@"; echo $#; }` + "\n"
 // These stay in the interpreter.
 var mendedCorners = []string{
 	`touch .a .env x.c; p *.* *.env ?a [!x]*; g='*.*'; a=($g); p "${a[@]}" .*; shopt -s dotglob; p *.env`,
-	`mkdir .d; touch .d/.a .d/b.c; h=.; p .d/*.* "$h"* .d/$h*`,
+	`mkdir .d; touch .d/.a .d/b.c; h=.; p .d/*.* "$h"* .d/$h* "${h%x}"d* "$(echo .)"*`,
 	`set -u; x=1; p "${x:-$u}" "${u+$v}" "${u:-${x:-${v%a}}}" "${x:-$(touch f)}"; ls; p "${u:-$v}"; echo not`,
 	`set -u; a=(); p ${a[@]+"${a[@]}"}; a=(1 '2 3'); p ${a[@]+"${a[@]}"}`,
 	`a=(1 2); i=0; p "${a[-1]}" "${a[-3]}" "${a[i-1]}" "${a[$((i-5))]}" "${u[-1]}"`,
@@ -76,6 +76,7 @@ var handedCorners = []string{
 	`touch a1; f='a*'; echo x > $f; ls`,
 	`> $(echo f; exit 3)`,
 	`echo a > 2>f`,
+	`f() { cat "$1"; cat "$1"; }; f <(echo a)`,
 	`cat <(exit 3); wait $!`,
 	`! { set -e; false; echo a; }`,
 	`trap : RTMIN; kill -l 0`,

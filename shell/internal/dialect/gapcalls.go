@@ -125,7 +125,7 @@ func (f *finder) builtin(name string, args []string, words []*syntax.Word) {
 		f.trap(args, words)
 	case "eval":
 		f.require(flags == "" && (len(args) == 0 || args[0] != "--"), form)
-		f.follow(f.guess(words...), "")
+		f.evaluated(words)
 	case "source", ".":
 		if f.require(len(args) > 0 && !strings.HasPrefix(args[0], "-"), form); len(args) > 0 {
 			f.sourced(words[0])
@@ -204,6 +204,21 @@ func (f *finder) unsets(words []*syntax.Word, form string) {
 	}
 }
 
+// evaluated looks into the text that words may come to.
+func (f *finder) evaluated(words []*syntax.Word) {
+	if len(words) != 1 || lone(words[0]) == nil {
+		f.follow(f.guess(words...), "")
+		return
+	}
+	name := lone(words[0]).Param.Value
+	for _, w := range f.sources(name) {
+		// A value may be one piece of the text, or another function's argument.
+		if text := f.guess(w); Parse(text, "").Err == nil {
+			f.follow(text, "")
+		}
+	}
+}
+
 // sourced looks into a file, as it is now and as the script visibly writes it.
 func (f *finder) sourced(w *syntax.Word) {
 	file := strings.NewReplacer(`"`, "", `'`, "", "${HOME}", "~", "$HOME", "~").Replace(f.script.source(w))
@@ -244,7 +259,7 @@ func (f *finder) trap(args []string, words []*syntax.Word) {
 		f.require(!in("ERR DEBUG RETURN CHLD SIGCHLD", strings.ToUpper(name)) && !isRealTime(name), "a trap on "+name)
 	}
 	if len(args) > 1 && !in("- -p", args[0]) {
-		f.follow(f.guess(words[0]), "")
+		f.evaluated(words[:1])
 	}
 }
 

@@ -190,8 +190,10 @@ func (f *finder) enter(node syntax.Node) {
 		f.require(!node.Backquotes || !strings.Contains(f.script.source(node), `\`), "a backslash within backquotes")
 	case *syntax.ProcSubst:
 		f.require(node.Op == syntax.CmdIn, "`>( )`")
-		// Its name is a pipe's in TMPDIR, where bash's is in /dev/fd and lasts one command.
-		f.require(is[*syntax.Redirect](f.ancestor(2)) || is[*syntax.CallExpr](f.ancestor(2)) && !in("echo printf set", nameOf(f.innermostStatement().Cmd)), "the name of `<( )`")
+		// It is a pipe in TMPDIR that can be opened once, where bash's is in /dev/fd.
+		call, _ := f.ancestor(2).(*syntax.CallExpr)
+		opened := call != nil && !in("echo printf set", nameOf(call)) && !f.isFunction(nameOf(call))
+		f.require(opened || is[*syntax.Redirect](f.ancestor(2)), "the name of `<( )`")
 		f.note(substitutesProcess, true)
 	case *syntax.TimeClause:
 		f.require(node.Stmt != nil, "`time` with no command")

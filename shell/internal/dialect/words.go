@@ -18,27 +18,41 @@ func (r rewriter) fields(words []*syntax.Word) {
 		}
 		var check []syntax.WordPart
 		if splits(w) || hasWildcard(bare(w)) {
-			check = append(check, inline(Split, literal(strconv.FormatBool(splits(w))), word(globText(w.Parts)...)))
+			check = append(check, inline(Split, literal(strconv.FormatBool(splits(w))), word(globText(w)...)))
 		}
 		w.Parts = append(r.parts(w.Parts), check...)
 	}
 }
 
-// globText returns parts that give a word's text once more, as far as that has no effects.
-func globText(parts []syntax.WordPart) (out []syntax.WordPart) {
+// globText returns parts that give a word's text once more. What cannot be
+// expanded twice is taken to ask for hidden files, so that none is missed.
+func globText(w *syntax.Word) []syntax.WordPart {
+	if len(w.Parts) == 1 && splits(w) && (lone(w) == nil || !isRepeatable(lone(w))) {
+		return []syntax.WordPart{text(".*")}
+	}
+	return repeat(w.Parts)
+}
+
+func isRepeatable(p *syntax.ParamExp) bool { return isPlain(p) && (p.Index == nil || isList(p)) }
+
+func repeat(parts []syntax.WordPart) (out []syntax.WordPart) {
 	for _, part := range parts {
 		if q, ok := part.(*syntax.DblQuoted); ok {
-			out = append(out, globText(append(slices.Clip(q.Parts), text("")))...)
-		} else if p, ok := part.(*syntax.ParamExp); ok && isPlain(p) && (p.Index == nil || isList(p)) {
-			orEmpty := &syntax.Expansion{Op: syntax.DefaultUnset}
-			out = append(out, joined(&syntax.ParamExp{Param: &syntax.Lit{Value: p.Param.Value}, Index: p.Index, Exp: orEmpty}))
-		} else if len(parts) == 1 && splits(word(part)) {
-			out = append(out, text(".*")) // it may be any glob
+			out = append(out, repeat(q.Parts)...)
+		} else if p, ok := part.(*syntax.ParamExp); ok && isRepeatable(p) {
+			out = append(out, orEmpty(p).Parts...)
+		} else if expands(word(part)) {
+			out = append(out, text("."))
 		} else {
 			out = append(out, text(outline(word(part), nil)))
 		}
 	}
 	return out
+}
+
+// orEmpty returns a word that gives a parameter's value, and passes `set -u`.
+func orEmpty(p *syntax.ParamExp) *syntax.Word {
+	return word(joined(&syntax.ParamExp{Param: &syntax.Lit{Value: p.Param.Value}, Index: p.Index, Exp: &syntax.Expansion{Op: syntax.DefaultUnset}}))
 }
 
 // words rewrites the words in a node that holds no statements of this shell.
@@ -173,34 +187,37 @@ func (r rewriter) arithmetic(x syntax.ArithmExpr) syntax.ArithmExpr {
 	return x
 }
 
-// parameter returns the parts that stand for an expansion.
-func (r rewriter) parameter(p *syntax.ParamExp) (before []syntax.WordPart) {
-	switch name := &p.Param.Value; *name {
-	case "0", "-", "_":
+// locate points an expansion at the variable that has its value, and returns the
+// hooks that must fill that variable first.
+func (r rewriter) locate(p *syntax.ParamExp) (before []syntax.WordPart) {
+	switch name := &p.Param.Value; {
+	case in("0 - _", *name):
 		*name = Mark + *name
-	case "!":
+	case *name == "!":
 		*name, before = Value, append(before, inline(JobID))
-	case "BASH_SOURCE":
+	case *name == "BASH_SOURCE":
 		*name, p.Index, before = Value, nil, append(before, inline(Constant, word(text(r.script.File))))
-	}
-	if countsBack(p) {
-		p.Index = word(inline(Subscript, word(text(p.Param.Value)), word(&syntax.ArithmExp{X: r.arithmetic(p.Index)})), variable(Value))
-	} else if p.Index != nil {
+	// The interpreter has a $0 of its own, which the next two can reach.
+	case *name == "#" && p.Excl:
+		*name, p.Index, p.Excl, before = Arguments, literal("-1"), false, append(before, inline(Arguments))
+	case in("@ *", *name) && p.Slice != nil && strings.IndexAny(literalOf(p.Slice.Offset), digits[1:]) != 0:
+		*name, p.Index, before = Arguments, literal(*name), append(before, inline(Arguments))
+	case countsBack(p):
+		p.Index = word(inline(Subscript, word(text(*name)), word(&syntax.ArithmExp{X: r.arithmetic(p.Index)})), variable(Value))
+	case p.Index != nil:
 		r.words(p.Index)
 	}
-	if r.guards != nil && !chooses(p) && !isList(p) && p.Dollar.IsValid() && !isComputed(p.Param.Value) && !strings.HasPrefix(p.Param.Value, Mark) {
-		value := word(quoted(&syntax.ParamExp{Param: p.Param, Index: p.Index, Exp: &syntax.Expansion{Op: syntax.DefaultUnset}}))
-		before = append(before, inline(Operand, word(text(p.Param.Value)), isSet(p, false), value, word(r.guards...)))
-		p.Param, p.Index = &syntax.Lit{Value: StandIn + p.Param.Value}, nil
+	name := p.Param.Value
+	if r.guards != nil && !chooses(p) && !isList(p) && p.Dollar.IsValid() && !isComputed(name) && !strings.HasPrefix(name, Mark) {
+		before = append(before, inline(Operand, word(text(name)), isSet(p, false), orEmpty(p), word(r.guards...)))
+		p.Param, p.Index = &syntax.Lit{Value: StandIn + name}, nil
 	}
-	// The interpreter has a $0 of its own, which these two can reach.
-	if p.Excl && p.Param.Value == "#" {
-		p.Excl, p.Param, p.Index = false, &syntax.Lit{Value: Arguments}, literal("-1")
-		before = append(before, inline(Arguments))
-	} else if in("@ *", p.Param.Value) && p.Slice != nil && strings.IndexAny(literalOf(p.Slice.Offset), digits[1:]) != 0 {
-		p.Param, p.Index = &syntax.Lit{Value: Arguments}, literal(p.Param.Value)
-		before = append(before, inline(Arguments))
-	}
+	return before
+}
+
+// parameter returns the parts that stand for an expansion.
+func (r rewriter) parameter(p *syntax.ParamExp) []syntax.WordPart {
+	before := r.locate(p)
 	value := word(quoted(&syntax.ParamExp{Dollar: p.Dollar, Param: p.Param, Index: p.Index}))
 	computed := func(hook string, args ...*syntax.Word) []syntax.WordPart {
 		return append(before, inline(hook, args...), variable(Value))
@@ -210,7 +227,7 @@ func (r rewriter) parameter(p *syntax.ParamExp) (before []syntax.WordPart) {
 	switch scalar := !isList(p) && !p.Excl; {
 	case scalar && p.Length:
 		if p.Index != nil { // `set -u` lets an unset element pass here
-			value = word(quoted(&syntax.ParamExp{Param: p.Param, Index: p.Index, Exp: &syntax.Expansion{Op: syntax.DefaultUnset}}))
+			value = orEmpty(p)
 		}
 		return computed(Length, value)
 	case scalar && p.Slice != nil:
