@@ -18,8 +18,11 @@ import (
 // arguments is the name under which the values of $1, $2 and so on are kept.
 const arguments = "@"
 
-// maxGuess bounds a text that is put together from values.
-const maxGuess = 64 << 10
+// These bounds keep the finder's time in proportion to the script.
+const (
+	maxSources = 32       // values that are looked at for one use of a variable
+	maxGuess   = 64 << 10 // a text that is put together from values
+)
 
 // survey notes functions and values before the walk, since a function or a loop
 // may use what the text gives further down.
@@ -91,7 +94,9 @@ func (f *finder) sources(name string) (words []*syntax.Word) {
 			name = arguments
 		}
 		for _, w := range f.use(name).values {
-			words = append(words, w)
+			if words = append(words, w); len(words) == maxSources {
+				return words
+			}
 			if p := lone(w); p != nil && !slices.Contains(names, p.Param.Value) {
 				names = append(names, p.Param.Value)
 			}

@@ -282,12 +282,12 @@ func acts(root syntax.Node) bool {
 	return changes(root) || expansionHas(root, mayFail) || expansionHas(root, is[*syntax.ProcSubst])
 }
 
-// subtracts tells whether an expression has a minus.
+// subtracts tells whether an expression has a minus or a complement.
 func subtracts(x syntax.ArithmExpr) bool {
 	return expansionHas(x, func(node syntax.Node) bool {
 		b, binary := node.(*syntax.BinaryArithm)
 		u, unary := node.(*syntax.UnaryArithm)
-		return binary && b.Op == syntax.Sub || unary && u.Op == syntax.Minus
+		return binary && b.Op == syntax.Sub || unary && (u.Op == syntax.Minus || u.Op == syntax.BitNegation)
 	})
 }
 
