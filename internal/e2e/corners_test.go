@@ -43,7 +43,7 @@ var handedCorners = []string{
 	`a=(a b); n=-1; p "${a[@]:0:n}"`,
 	`x=abc; echo ${x:2:-2}`,
 	`declare -A m; k=; m[$k]=1`,
-	`p "${u/*/y}"`,
+	`u=1; unset u; p "${u/*/y}"`,
 	`p "${!u[@]}"`,
 	`p "${!zz@}" ${00}`,
 	`x=é; LC_ALL=C; p "${x//?/.}"`,

@@ -142,7 +142,7 @@ func (f *finder) replacement(p *syntax.ParamExp, form string) {
 	from, to := p.Repl.Orig, p.Repl.With
 	f.matches(word(variable(p.Param.Value)), from)
 	// The interpreter lets an unset variable match as an empty one.
-	f.require(from != nil && (isList(p) || strings.Trim(bare(from), "#%*") != "" || f.isSet(p.Param.Value)), form)
+	f.require(from != nil && (isList(p) || strings.Trim(bare(from), "#%*") != ""), form)
 	// An & in the replacement, or in a variable there, stands for the match.
 	f.require(to == nil || !strings.ContainsAny(bare(to), "&~") && !splits(to) && !acts(to) && !holds[*syntax.CmdSubst](to), form)
 }
