@@ -42,6 +42,16 @@ func (j *Jail) Scratch() []string {
 // Added returns the Spec's Readable and Writable paths, as the jail shows them.
 func (j *Jail) Added() []string { return j.added }
 
+// Granted returns the directories that some grants may write and others not.
+func (j *Jail) Granted() (dirs []string) {
+	for _, e := range j.layout {
+		if e.Writer == Build {
+			dirs = append(dirs, e.Path)
+		}
+	}
+	return dirs
+}
+
 // ScratchDirs is Scratch of any whole jail.
 func ScratchDirs() []string { return []string{"/tmp", "/dev/shm", scratchDir, "/var/tmp"} }
 

@@ -66,6 +66,8 @@ func (f *frame) builtin(args []string) error {
 		return f.listJobs(rest)
 	case "fg", "bg":
 		return f.resume(name, rest)
+	case "history":
+		return f.history(rest)
 	case "disown":
 		return f.disown(rest)
 	}

@@ -148,7 +148,7 @@ func (f *frame) forBuiltin(args ...string) *builtin.Call {
 	stdin, _ := f.hc.Stdin.(*os.File)
 	return &builtin.Call{
 		Ctx: f.ctx, Args: args, Stdin: stdin, Stdout: f.hc.Stdout, Stderr: f.hc.Stderr,
-		Dir: f.hc.Dir, Params: f.r.Params, Vars: f.vars, Option: f.vars.option,
+		Dir: f.hc.Dir, Granted: f.setup.Granted, Params: f.r.Params, Vars: f.vars, Option: f.vars.option,
 		Alias: func(name string) (string, bool) {
 			text, ok := f.vars.alias(name)
 			return text, ok && f.vars.option("expand_aliases")

@@ -97,3 +97,19 @@ func (r renaming) Set(name string, v expand.Variable) error {
 	}
 	return r.variables.Set(name, v)
 }
+
+// history lists the last commands, or all of them.
+func (f *frame) history(args []string) error {
+	if f.editor == nil || len(args) > 1 || len(args) == 1 && number(args[0]) <= 0 {
+		return builtin.Unsupported("`history`, but for listing at the prompt")
+	}
+	commands, first := f.editor.History(), 0
+	if len(args) == 1 {
+		first = max(0, len(commands)-number(args[0]))
+	}
+	var out strings.Builder
+	for i, command := range commands[first:] {
+		fmt.Fprintf(&out, "%5d  %s\n", first+i+1, command)
+	}
+	return f.forBuiltin("history").Print(out.String())
+}

@@ -154,4 +154,12 @@ func (p *pseudoFile) Read(b []byte) (int, error) {
 	return p.Reader.Read(b)
 }
 
+// WriteTo spares io.Copy its buffer, which would be most of what a hook costs.
+func (p *pseudoFile) WriteTo(w io.Writer) (int64, error) {
+	if p.Reader == nil {
+		return 0, nil
+	}
+	return io.Copy(w, p.Reader)
+}
+
 func (*pseudoFile) Close() error { return nil }

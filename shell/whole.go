@@ -21,6 +21,9 @@ import (
 func Gap(setup wire.Setup, text string, read func(name string) (string, bool)) string {
 	changes, _, gap := dialect.ParseSet(append(slices.Clip(setup.Options), "--"))
 	state := dialect.State{Source: read}
+	if setup.Kind == wire.Interactive {
+		state.Options = []string{dialect.IsInteractive}
+	}
 	for _, c := range changes {
 		if c.On {
 			state.Options = append(state.Options, c.Name)

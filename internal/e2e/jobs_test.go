@@ -127,6 +127,7 @@ func TestAliases(t *testing.T) {
 	p.gets("count -l", "3")
 	p.gets("ls | count -l; echo count", "3\ncount")
 	p.gets("ls -1", ".\n..")
+	p.gets("history 2 | cut -c 8-", "ls -1\nhistory 2 | cut -c 8-")
 	// The question shows what runs.
 	p.start("gone file")
 	contains(t, p.Expect(anyAnswer), "destructive", "rm file")

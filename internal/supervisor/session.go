@@ -175,6 +175,7 @@ func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source strin
 	w := s.newWorker(conn, source, nil)
 	w.place = place{dir: s.dir, path: environ.Get(setup.Env, "PATH")}
 	w.setup, setup.Jailed = setup, s.mode() != jail.Off
+	setup.Granted = s.jail().Granted()
 	setup.TellReads = setup.Kind != wire.OneScript && !s.jail().Layers().Namespaces
 	go w.listen()
 	return w, conn.Send(wire.Order{Kind: wire.Start, Setup: setup})

@@ -94,6 +94,7 @@ type Setup struct {
 	Origin  Origin // of a OneScript's text
 	Jailed  bool   // for the prompt
 	Login   bool
+	Granted []string // directories that only a grant can write
 	// TellReads is for a jail that cannot hide secrets, whose readers must be known.
 	TellReads bool
 }

@@ -28,6 +28,8 @@ type Call struct {
 	Stdout, Stderr io.Writer
 	Dir            string   // the shell's, which is not the process's
 	Params         []string // $1 and on
+	// Granted are directories that the shell sees read-only, but writes under a grant.
+	Granted []string
 	// Vars are the shell's variables. A name that begins with NUL is ua's own:
 	// no script can spell it, and subshells get a copy as of any other.
 	Vars expand.WriteEnviron

@@ -3,6 +3,7 @@ package builtin
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -91,10 +92,13 @@ func (t *tester) file(op byte, path string) bool {
 
 func (t *tester) permits(path string, st *unix.Stat_t, access uint32) bool {
 	if _, ok := descriptorOf(path); !ok {
-		// The shell itself sees even the workspace on a read-only mount, and writes
-		// through a grant. The kernel reports such a mount only if the mode allows.
+		// The kernel reports a read-only mount only if the mode allows the access.
 		err := unix.Access(fspath.Join(t.Dir, path), access)
-		return err == nil || errors.Is(err, unix.EROFS)
+		if !errors.Is(err, unix.EROFS) {
+			return err == nil
+		}
+		resolved, _ := filepath.EvalSymlinks(fspath.Join(t.Dir, path))
+		return fspath.WithinAny(resolved, t.Granted)
 	}
 	switch user := os.Geteuid(); {
 	case user == 0:

@@ -92,7 +92,7 @@ func (f *finder) builtin(name string, args []string, words []*syntax.Word) {
 		}
 		f.require(len(words) == 0 || len(words) == 1 && !f.mayBe(words[0], isOther), form)
 	}
-	f.require(in(Builtins, name), "the builtin `"+name+"`")
+	f.require(in(Builtins, name) || name == "history" && slices.Contains(f.Options, IsInteractive), "the builtin `"+name+"`")
 	f.require(len(args) == 0 || args[0] != "--help" || in("echo test [ : true false", name), form)
 	switch name {
 	case "break", "continue":

@@ -92,3 +92,6 @@ func (e *Editor) edit(in *input, v View, continued bool) (string, error) {
 	}
 	return e.line.read(in, v, continued)
 }
+
+// History returns the commands that the editor recalls, oldest first.
+func (e *Editor) History() []string { return e.history }
