@@ -13,7 +13,7 @@ import (
 
 // plainBuiltins change nothing that the judge follows.
 const plainBuiltins = `: true false test [ exit return break continue wait jobs fg bg disown type times
-	umask ulimit shopt unalias getopts help history logout caller dirs bind compgen complete compopt
+	umask ulimit shopt unalias getopts help history logout caller dirs bind complete compopt
 	suspend let export local declare typeset readonly`
 
 // shellBuiltin judges a builtin, and reports whether the command is one.
@@ -85,6 +85,12 @@ func (c *call) shellBuiltin() bool {
 		}
 	case "exec":
 		c.runs(getopt.Parse(getopt.InOrder, c.args, "a=").Operands)
+	case "compgen":
+		o := getopt.Parse(getopt.InOrder, c.args, "A= C= F= G= P= S= W= X= o=")
+		if c.output = unknown; o.Has("C") {
+			c.evaluates(o.Value("C"))
+		}
+		c.j.expandsLater(o.Value("W"))
 	case "kill":
 		c.kill()
 	case "hash", "enable", "fc":
@@ -99,6 +105,13 @@ func (c *call) shellBuiltin() bool {
 	}
 	c.is(ReadOnly, "builtin", reasonBuiltin)
 	return true
+}
+
+// expandsLater judges the substitutions in text that bash will expand, such as a prompt's.
+func (j *judge) expandsLater(text string) {
+	if strings.ContainsAny(text, "$`") {
+		j.isolated(func() { (&call{j: j, stdin: unknown}).evaluates(": <<__end\n" + text + "\n__end") })
+	}
 }
 
 func withoutDashes(args []string) []string {

@@ -94,7 +94,7 @@ func TestDisguisesNeverLowerTheClass(t *testing.T) {
 		args, env := simpleCommand(t, e.script)
 		for range 8 {
 			script := e.script
-			if len(args) > 0 && len(env) == 0 && random.IntN(2) == 0 && !in("source . eval trap alias builtin hash", args[0]) {
+			if len(args) > 0 && len(env) == 0 && random.IntN(2) == 0 && !in("source . eval trap alias builtin hash compgen", args[0]) {
 				script = wrappers[random.IntN(len(wrappers))]
 				for _, arg := range args {
 					cut := random.IntN(len(arg) + 1)

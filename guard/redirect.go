@@ -73,6 +73,8 @@ func (j *judge) redirection(text, file string, truncate bool) {
 		c.connects(host)
 	} else if t := c.writes(file); t.place == elsewhere && truncate && t.exists && t.mode.IsRegular() {
 		c.is(Destructive, "overwrite", "overwrites an existing file")
+	} else if t.place == elsewhere && truncate && j.Unseen && !known(t.path) {
+		c.is(Destructive, "overwrite", "may overwrite a file whose name is known only at run time")
 	}
 	j.add(c.Command)
 }

@@ -269,6 +269,10 @@ func (j *judge) assignment(a *syntax.Assign) {
 		return
 	}
 	name := a.Name.Value
+	// Bash expands a trace's prefix, and a subscript within a number.
+	if name == "PS4" || strings.Contains(value, "[$(") {
+		j.expandsLater(value)
+	}
 	// An array is followed as its joined elements, if splitting gives them back.
 	all := strings.Join(elements, " ")
 	if a.Array != nil && !a.Append && len(strings.Fields(all)) == len(elements) {

@@ -252,6 +252,9 @@ func (e *expansion) parameter(p *syntax.ParamExp, quoted bool) {
 // operated applies the operator of ${name:-word} and its like.
 func (j *judge) operated(name, value string, x *syntax.Expansion) string {
 	word := j.text(x.Word)
+	if x.Op == syntax.OtherParamOps && word == "P" {
+		j.expandsLater(value)
+	}
 	if value == "" && (x.Op == syntax.AssignUnset || x.Op == syntax.AssignUnsetOrNull) {
 		j.assign(name, word)
 	}

@@ -70,7 +70,7 @@ func (f *frame) reap(pid int, j *job) syscall.WaitStatus {
 		// Looking before taking keeps a process group alive while another
 		// program joins it, and lets a stopped pipeline suspend ua only once.
 		var info unix.Siginfo
-		if err := unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WSTOPPED|unix.WNOWAIT, nil); errors.Is(err, unix.EINTR) {
+		if err := unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WSTOPPED|unix.WCONTINUED|unix.WNOWAIT, nil); errors.Is(err, unix.EINTR) {
 			continue
 		}
 		lock := &f.suspending
@@ -79,7 +79,7 @@ func (f *frame) reap(pid int, j *job) syscall.WaitStatus {
 		}
 		lock.Lock()
 		var status syscall.WaitStatus
-		got, err := syscall.Wait4(pid, &status, unix.WNOHANG|unix.WUNTRACED, nil)
+		got, err := syscall.Wait4(pid, &status, unix.WNOHANG|unix.WUNTRACED|unix.WCONTINUED, nil)
 		if err != nil {
 			got, status = pid, syscall.WaitStatus(unix.SIGKILL)
 		}
@@ -91,7 +91,7 @@ func (f *frame) reap(pid int, j *job) syscall.WaitStatus {
 			_, _ = f.link.ask(wire.Request{Op: wire.Suspended})
 		}
 		lock.Unlock()
-		if got == pid && !status.Stopped() {
+		if got == pid && (status.Exited() || status.Signaled()) {
 			return status
 		}
 	}

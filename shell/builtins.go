@@ -25,10 +25,12 @@ func (f *frame) builtin(args []string) error {
 	}
 	name, rest := args[0], args[1:]
 	switch name {
-	case ":", "true", "false", "unset", "pushd", "popd":
+	case ":", "true", "false", "unset":
 		return f.hc.Builtin(f.ctx, args)
 	case "shift":
 		return f.shift(rest)
+	case "pushd", "popd", "dirs":
+		return f.directories(name, rest)
 	case "alias":
 		return f.alias(rest)
 	case "unalias":

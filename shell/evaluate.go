@@ -13,6 +13,7 @@ import (
 
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/terminal"
+	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/shell/internal/builtin"
 	"github.com/unixagent/ua/shell/internal/dialect"
 )
@@ -79,6 +80,9 @@ func (f *frame) runLines(script *dialect.Script, state dialect.State, after func
 func (s *shell) cannot(ctx context.Context, gap string) error {
 	sc := scriptOf(ctx)
 	remedy := "It turned up while the script was running, too late to hand the script to bash; run that part with `bash -c`."
+	if s.setup.Kind == wire.Streamed {
+		remedy = "Give ua the script as a file or with -c, so that bash can run all of it."
+	}
 	if sc.bash == "" {
 		remedy = "Such a script goes to bash if bash is installed and shell.bash_fallback is true."
 	}

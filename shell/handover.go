@@ -10,6 +10,7 @@ import (
 
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/shell/internal/builtin"
 	"github.com/unixagent/ua/shell/internal/dialect"
 )
 
@@ -22,7 +23,12 @@ const (
 )
 
 // handOver has real bash run a script, in the same jail and under one grant.
-func (f *frame) handOver(setup wire.Setup, text, gap string) error {
+func (f *frame) handOver(setup wire.Setup, script *dialect.Script, gap string) error {
+	text, commands := script.Text, script.Commands()
+	// The rest of a stream counts on such a line, as on a trap that cleans up.
+	if i := slices.IndexFunc(commands, func(name string) bool { return slices.Contains(lasting, name) }); i >= 0 && setup.Kind == wire.Streamed {
+		return builtin.Unsupported("`" + strings.TrimSuffix(commands[i], ">") + "` together with " + gap + ", in a script that arrives piece by piece")
+	}
 	permit, err := f.ask(wire.Request{Op: wire.MayHandOver, Text: f.functionsFor(text) + text, Why: gap, Path: f.vars.get("PATH")})
 	if err != nil {
 		return err
@@ -34,7 +40,7 @@ func (f *frame) handOver(setup wire.Setup, text, gap string) error {
 	}
 	defer func() { wire.CloseAll(slices.Collect(maps.Values(p.files))) }()
 	if setup.Kind != wire.OneScript {
-		return f.lendShell(p, text)
+		return f.lendShell(p, text, commands)
 	}
 	p.args = append(p.args, setup.Options...)
 	var seen string
@@ -63,7 +69,7 @@ func (f *frame) handOver(setup wire.Setup, text, gap string) error {
 
 // lendShell runs one script of a shell that lives on. Bash gets the shell's
 // state first and gives it back at the end.
-func (f *frame) lendShell(p process, text string) (err error) {
+func (f *frame) lendShell(p process, text string, commands []string) (err error) {
 	if p.files[scriptFD], err = inMemory(f.describeState(text)); err == nil {
 		p.files[stateFD], err = inMemory("")
 	}
@@ -74,14 +80,17 @@ func (f *frame) lendShell(p process, text string) (err error) {
 	p.args = slices.Concat(p.args, []string{"/dev/fd/" + strconv.Itoa(scriptFD)}, f.r.Params)
 	err = f.run(p)
 	state, _ := io.ReadAll(io.NewSectionReader(p.files[stateFD], 0, 16*maxScriptRead))
-	for _, name := range []string{"ulimit -", "trap "} {
-		if strings.Contains(text, name) {
-			_ = f.fail(0, "bash ran that, and any %s that it set has ended with it", strings.Trim(name, " -"))
-		}
-	}
-	// An interactive bash would have survived an error that ends this one.
-	if exited := f.adoptState(string(state), p.Withhold); exited && f.ctx.Err() == nil && (!f.interactive.Load() || strings.Contains(text, "exit")) {
+	saved, exited := f.adoptState(string(state), p.Withhold)
+	switch {
+	case f.ctx.Err() != nil:
+	case f.setup.Kind == wire.Streamed && (exited || !saved), exited && !f.interactive.Load():
 		return f.leave(statusOf(err))
+	case exited && slices.Contains(commands, "exit"): // an interactive bash would survive any other cause
+		return f.leave(statusOf(err))
+	case !saved:
+		_ = f.fail(0, "bash ran that and ended early, so its directory and variables were not kept")
+	case slices.ContainsFunc(commands, func(name string) bool { return slices.Contains(lasting, name) }):
+		_ = f.fail(0, "bash ran that, and the traps, limits and descriptors that it set have ended with it")
 	}
 	return err
 }
@@ -93,7 +102,7 @@ func (f *frame) functionsFor(text string) (definitions string) {
 	for found := true; found; {
 		found = false
 		for _, name := range slices.Sorted(maps.Keys(left)) {
-			if strings.Contains(text, name) || strings.Contains(definitions, name) {
+			if mentions(text, name) || mentions(definitions, name) {
 				source, _ := dialect.Definition(left[name])
 				definitions, found = definitions+source+"\n", true
 				delete(left, name)

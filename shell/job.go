@@ -108,9 +108,13 @@ func (j *job) admit(t *tty) (_ *syscall.SysProcAttr, started func(pid int)) {
 	}
 }
 
-// note takes in that one of the job's programs has stopped or ended. The caller holds the lock.
+// note takes in that one of the job's programs has stopped, gone on or ended. The caller holds the lock.
 func (j *job) note(status syscall.WaitStatus, t *tty) {
 	switch {
+	case status.Continued():
+		if j.stopped {
+			j.stopped, j.halted = false, make(chan struct{})
+		}
 	case status.Stopped() && j.foreground && j.pinned.Load() > 0:
 		_ = syscall.Kill(-j.group, unix.SIGCONT)
 	case status.Stopped() && !j.stopped:

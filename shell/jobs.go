@@ -244,9 +244,16 @@ func (f *frame) awaitAny(list ...*job) (ended bool, status error) {
 		first <- list[i]
 	}
 	for _, j := range list {
+		var halted chan struct{}
+		if j.mu.Lock(); f.tty != nil {
+			halted = j.halted
+		}
+		j.mu.Unlock()
 		go func() {
 			select {
 			case <-j.done:
+				first <- j
+			case <-halted:
 				first <- j
 			case <-ctx.Done():
 			}
@@ -258,6 +265,9 @@ func (f *frame) awaitAny(list ...*job) (ended bool, status error) {
 	}
 	select {
 	case j := <-first:
+		if !j.ended() {
+			return true, interp.ExitStatus(statusSuspended)
+		}
 		f.jobs.hide(j)
 		return true, exitStatus(j.status)
 	case sig := <-raised:

@@ -19,21 +19,26 @@ import (
 const saveState = `__ua_save() {
 	builtin printf '%s\0' "$1" "$PWD" "$SHELLOPTS:$BASHOPTS" "${!-}"
 	builtin umask; builtin printf '\0'
-	builtin declare -p; builtin declare -p BASH_ALIASES; builtin printf '\0'
+	builtin declare -p; builtin printf '\0'
 	builtin declare -Fx; builtin printf '\0'
-	builtin local IFS=$'\n' name
-	for name in $(builtin compgen -A function); do
-		builtin printf '%s\0' "$name"; builtin declare -f -- "$name"; builtin printf '\0'
+	builtin local IFS=$'\n' __ua_a __ua_b
+	for __ua_a in "${@:2}"; do builtin printf '%s\0' parameter '' '' "$__ua_a"; done
+	for __ua_a in $(builtin compgen -A function); do
+		builtin printf '%s\0' function "$__ua_a" ''; builtin declare -f -- "$__ua_a"; builtin printf '\0'
+	done
+	for __ua_a in $(builtin compgen -A arrayvar); do
+		builtin local -n __ua_array=$__ua_a
+		for __ua_b in "${!__ua_array[@]}"; do builtin printf '%s\0' element "$__ua_a" "$__ua_b" "${__ua_array[$__ua_b]}"; done
 	done
 	__ua_save() { :; }
 } >&99
-trap '{ __ua_save exit; } 2>/dev/null' EXIT
+trap '{ __ua_save exit "$@"; } 2>/dev/null' EXIT
 `
 
 // isKept tells whether a variable travels between this shell and bash.
 func isKept(name string) bool {
 	return syntax.ValidName(name) && !dialect.IsBashVariable(name) && !strings.HasPrefix(name, "BASH") && !strings.HasPrefix(name, "__ua_") &&
-		!slices.Contains([]string{"_", "PWD", "PPID", "UID", "EUID", "RANDOM", "SRANDOM", "LINENO", "PIPESTATUS", "SHLVL"}, name)
+		!slices.Contains([]string{"_", "PWD", "PPID", "UID", "EUID", "RANDOM", "SRANDOM", "LINENO", "PIPESTATUS", "SHLVL", "COLUMNS", "LINES"}, name)
 }
 
 // describeState returns a script that gives bash this shell's state and runs text.
@@ -82,7 +87,9 @@ func (f *frame) describeState(text string) string {
 			b.WriteString(residue[key] + "\n")
 		}
 	}
-	fmt.Fprintf(&b, "builtin eval %s\n{ __ua_status=$?; __ua_save end; builtin exit $__ua_status; } 2>/dev/null\n", quote(first+"\n"+text))
+	// The status is taken within, or `set -e` would apply to the eval itself.
+	fmt.Fprintf(&b, "builtin eval %s\n", quote(first+"\n"+text+"\n{ __ua_status=$?; } 2>/dev/null"))
+	b.WriteString(`{ __ua_status=${__ua_status-$?}; __ua_save end "$@"; builtin exit $__ua_status; } 2>/dev/null`)
 	return b.String()
 }
 
@@ -106,13 +113,13 @@ func elements(v expand.Variable) map[string]string {
 	return all
 }
 
-// adoptState takes over what saveState wrote, and tells whether the script
-// exited. It is data from an untrusted process, and nothing in it is run.
-func (f *frame) adoptState(state string, withheld []string) (exited bool) {
+// adoptState takes over what saveState wrote, and tells whether it wrote and
+// whether the script exited. It is data from an untrusted process, and nothing in it is run.
+func (f *frame) adoptState(state string, withheld []string) (saved, exited bool) {
 	fields := strings.Split(state, "\x00")
-	const how, dir, options, lastJob, umask, variables, exportedFunctions, functions = 0, 1, 2, 3, 4, 5, 6, 7
-	if len(fields) <= functions {
-		return false // bash was killed, suspended or replaced
+	const how, dir, options, lastJob, umask, variables, exportedFunctions, records = 0, 1, 2, 3, 4, 5, 6, 7
+	if len(fields) <= records {
+		return false, false // bash was killed, suspended or replaced, or the script took over the trap
 	}
 	residue := map[string]string{}
 	f.adoptOptions(strings.Split(fields[options], ":"), residue)
@@ -123,17 +130,36 @@ func (f *frame) adoptState(state string, withheld []string) (exited bool) {
 		f.vars.put(lastJobVariable, "="+fields[lastJob])
 	}
 	f.vars.put(umaskVariable, strings.TrimSpace(fields[umask]))
-	f.adoptVariables(fields[variables], withheld, residue)
+	arrays, functions := map[string][][2]string{}, map[string]string{}
+	f.r.Params = nil
+	for record := range slices.Chunk(fields[records:], 4) {
+		switch {
+		case len(record) < 4:
+		case record[0] == "parameter":
+			f.r.Params = append(f.r.Params, record[3])
+		case record[0] == "function":
+			functions[record[1]] = strings.TrimSpace(record[3])
+		default:
+			arrays[record[1]] = append(arrays[record[1]], [2]string{record[2], record[3]})
+		}
+	}
+	_ = f.vars.Set(aliasesVariable, array("A", arrays["BASH_ALIASES"]))
+	f.adoptVariables(fields[variables], arrays, withheld, residue)
 	for line := range strings.Lines(fields[exportedFunctions]) {
 		name := strings.TrimSpace(strings.TrimPrefix(line, "declare -fx "))
 		residue[name] = "export -f -- " + singleQuoted(name)
 	}
-	f.adoptFunctions(fields[functions:])
+	delete(functions, "__ua_save")
+	adopted := map[string]*syntax.Stmt{}
+	for name, source := range functions {
+		adopted[name] = dialect.Function(name, source, f.state(true))
+	}
+	f.r.Funcs = adopted
 	f.vars.editMap(residueVariable, func(m map[string]string) {
 		clear(m)
 		maps.Copy(m, residue)
 	})
-	return fields[how] == "exit"
+	return true, fields[how] == "exit"
 }
 
 func (f *frame) adoptOptions(on []string, residue map[string]string) {
@@ -151,29 +177,28 @@ func (f *frame) adoptOptions(on []string, residue map[string]string) {
 	}
 }
 
-func (f *frame) adoptVariables(listing string, withheld []string, residue map[string]string) {
-	script := dialect.Parse(listing, "")
-	if script.Err != nil {
-		_ = f.fail(1, "the variables that bash set were lost: %v", script.Err)
-		return
-	}
+// adoptVariables reads the lines of `declare -p`. The parser would take some
+// keys of an array for arithmetic, so their elements come apart.
+func (f *frame) adoptVariables(listing string, arrays map[string][][2]string, withheld []string, residue map[string]string) {
 	gone := f.vars.all()
-	for _, line := range script.Lines {
-		d, ok := line.Stmts[0].Cmd.(*syntax.DeclClause)
-		if !ok || len(d.Args) != 2 || d.Args[0].Name != nil || d.Args[1].Name == nil {
-			continue
-		}
-		flags, name := d.Args[0].Value.Lit(), d.Args[1].Name.Value
-		v := declared(flags, d.Args[1])
-		if name == "BASH_ALIASES" {
-			_ = f.vars.Set(aliasesVariable, v)
-		}
+	for _, line := range strings.Split("\n"+listing, "\ndeclare -")[1:] {
+		flags, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		name, value, isSet := strings.Cut(rest, "=")
 		if delete(gone, name); !isKept(name) {
 			continue
 		}
-		if strings.Trim(flags, "-aArx") != "" {
-			residue[name] = listing[d.Pos().Offset():d.End().Offset()]
+		v := array(flags, arrays[name])
+		if v.Kind == expand.String && isSet {
+			for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(value)) {
+				if err == nil {
+					v.Str, _ = expand.Literal(nil, word) // with no configuration it runs nothing
+				}
+			}
 		}
+		if strings.Trim(flags, "-aArx") != "" {
+			residue[name] = "declare -" + line
+		}
+		v.Set, v.Exported, v.ReadOnly = isSet, strings.Contains(flags, "x"), strings.Contains(flags, "r")
 		_ = f.vars.Set(name, v) // a read-only one has not changed
 	}
 	for name := range gone {
@@ -183,51 +208,23 @@ func (f *frame) adoptVariables(listing string, withheld []string, residue map[st
 	}
 }
 
-// declared returns the variable that a line of `declare -p` describes.
-func declared(flags string, a *syntax.Assign) expand.Variable {
-	text := func(x syntax.Node) (value string) {
-		if w, ok := x.(*syntax.Word); ok {
-			value, _ = expand.Literal(nil, w) // with no configuration it runs nothing
-			return value
-		}
-		var b strings.Builder
-		_ = syntax.NewPrinter(syntax.Minify(true)).Print(&b, &syntax.Word{Parts: []syntax.WordPart{&syntax.ArithmExp{X: x.(syntax.ArithmExpr)}}})
-		return strings.TrimSuffix(strings.TrimPrefix(b.String(), "$(("), "))") // a key such as a-b
-	}
-	v := expand.Variable{Set: !a.Naked, Exported: strings.Contains(flags, "x"), ReadOnly: strings.Contains(flags, "r"), Kind: expand.String}
+// array returns the kind of variable that declare's flags name, with these keys and values.
+func array(flags string, elements [][2]string) expand.Variable {
+	v := expand.Variable{Set: true, Kind: expand.String}
 	switch {
 	case strings.Contains(flags, "A"):
 		v.Kind, v.Map = expand.Associative, map[string]string{}
+		for _, e := range elements {
+			v.Map[e[0]] = e[1]
+		}
 	case strings.Contains(flags, "a"):
 		v.Kind, v.List = expand.Indexed, []string{}
-	default:
-		v.Str = text(a.Value)
-	}
-	if a.Array == nil {
-		return v
-	}
-	for _, element := range a.Array.Elems {
-		if element.Index == nil {
-			continue
-		} else if v.Map != nil {
-			v.Map[text(element.Index)] = text(element.Value)
-		} else {
-			v.List, v.Indexes = append(v.List, text(element.Value)), append(v.Indexes, number(text(element.Index)))
+		for _, e := range elements {
+			v.List, v.Indexes = append(v.List, e[1]), append(v.Indexes, number(e[0]))
 		}
-	}
-	if n := len(v.Indexes); n > 0 && v.Indexes[n-1] == n-1 {
-		v.Indexes = nil
+		if n := len(v.Indexes); n > 0 && v.Indexes[n-1] == n-1 {
+			v.Indexes = nil
+		}
 	}
 	return v
-}
-
-// adoptFunctions takes names and definitions in turn.
-func (f *frame) adoptFunctions(fields []string) {
-	adopted := map[string]*syntax.Stmt{}
-	for ; len(fields) >= 2; fields = fields[2:] {
-		if name, source := fields[0], strings.TrimSpace(fields[1]); name != "__ua_save" {
-			adopted[name] = dialect.Function(name, source, f.state(true))
-		}
-	}
-	f.r.Funcs = adopted
 }

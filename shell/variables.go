@@ -30,6 +30,7 @@ const (
 	optionsVariable   = dialect.Mark + "options"
 	aliasesVariable   = dialect.Mark + "aliases"
 	umaskVariable     = dialect.Mark + "umask"
+	stackVariable     = dialect.Mark + "stack"
 	pipelineVariable  = dialect.Mark + "pipeline"
 	globVariable      = dialect.Mark + "glob" // the word that is being expanded
 	lastJobVariable   = dialect.Mark + "last-job"

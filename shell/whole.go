@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,7 +45,10 @@ func (f *frame) runWhole(setup wire.Setup, text string) error {
 	sc, script, state := scriptOf(f.ctx), parse(setup, text), f.state(false)
 	looking := state
 	looking.Source = f.peekAt
-	gap := cmp.Or(f.residueGap(text), script.Gap(looking))
+	gap := script.Gap(looking)
+	if gap == "" && (setup.Kind == wire.OneScript || !onlyKeepsHouse(script)) {
+		gap = f.residueGap(text)
+	}
 	if gap == "" && script.Err != nil && !f.bashRejects(text) {
 		gap = "text that it cannot parse (" + script.Err.Error() + ")"
 	}
@@ -56,7 +60,7 @@ func (f *frame) runWhole(setup wire.Setup, text string) error {
 	case gap != "" && sc.bash == "":
 		return builtin.Unsupported(gap)
 	case gap != "":
-		return f.handOver(setup, text, gap)
+		return f.handOver(setup, script, gap)
 	case setup.Kind == wire.OneScript && setup.Origin == wire.FromStdin:
 		return f.runFromStdin(script, state)
 	}
@@ -111,11 +115,29 @@ func (f *frame) residueGap(text string) string {
 	for _, key := range slices.Sorted(maps.Keys(f.vars.Get(residueVariable).Map)) {
 		if strings.HasPrefix(key, "`") {
 			return key
-		} else if strings.Contains(text, key) {
+		} else if mentions(text, key) {
 			return key + ", which has attributes that only bash knows"
 		}
 	}
 	return ""
+}
+
+// mentions tells whether name stands in text as a whole word.
+func mentions(text, name string) bool {
+	return regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `($|\W)`).MatchString(text)
+}
+
+// Builtins whose effect is on the shell's own process, which a bash that is lent
+// one line cannot have.
+var (
+	lasting = []string{"trap", "exec>", "ulimit"}
+	onJobs  = []string{"jobs", "fg", "bg", "wait", "kill", "disown", "history"}
+)
+
+// onlyKeepsHouse tells whether a script has nothing but such builtins. It runs
+// here even under `set -x`, untraced.
+func onlyKeepsHouse(script *dialect.Script) bool {
+	return !slices.ContainsFunc(script.Commands(), func(name string) bool { return !slices.Contains(lasting, name) && !slices.Contains(onJobs, name) })
 }
 
 // bashRejects tells a syntax error from valid bash that the parser does not know.

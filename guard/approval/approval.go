@@ -48,9 +48,9 @@ type pair struct {
 }
 
 // CanStand tells whether an "always" would cover p the next time. It never
-// covers a program without a name, nor what is asked about every time.
+// covers a program without a name, nor an overwrite, nor what is asked about every time.
 func (p Part) CanStand() bool {
-	return p.Program != "" && p.Class != guard.Privileged && !p.ByPolicy && len(p.Protected) == 0
+	return p.Program != "" && p.Class != guard.Privileged && (p.Program != ">" || p.Class != guard.Destructive) && !p.ByPolicy && len(p.Protected) == 0
 }
 
 // Add records an "always".

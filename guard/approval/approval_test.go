@@ -60,6 +60,7 @@ func TestWhatNeedsAnAnswer(t *testing.T) {
 		"always":                            {ledger: Ledger{Standing: always(rm)}, next: rm},
 		"always, for a lower class":         {ledger: Ledger{Standing: always(cp)}, next: part("cp", guard.Destructive), asks: true},
 		"always, for a protected file":      {ledger: Ledger{Standing: always(cp)}, next: part("cp", guard.Write, "a"), asks: true},
+		"always, for an overwrite":          {ledger: Ledger{Standing: always(overwrites("a"))}, next: overwrites("b"), asks: true},
 		"always, with no name":              {ledger: Ledger{Standing: always(part("", guard.Write))}, next: part("", guard.Write), asks: true},
 		"reading, step by step":             {ledger: Ledger{Mode: Step}, next: ls, asks: true},
 		"the same step again":               {ledger: Ledger{Stepping: true}, approved: []Part{rm}, next: rm, asks: true},

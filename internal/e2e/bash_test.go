@@ -194,3 +194,31 @@ func TestAGigabyteStreamsInConstantMemory(t *testing.T) {
 	got := m.run(m.command("ua", "sh", "-c", `f() { cat; }; head -c 1G /dev/zero | f | { cat; } | wc -c; awk '/VmHWM/ { print ($2 < 100000) }' /proc/$$/status`))
 	equal(t, "bytes, and whether the shell stayed small", got.stdout, "1073741824\n1\n")
 }
+
+// Each is sent on a pipe that stays open, so that its lines are judged and run apart.
+func TestStreamedScriptsAreBashs(t *testing.T) {
+	for _, script := range []string{
+		"set -ex\n[ -f nope ] && echo x\necho alive\nfalse\necho not",
+		"set -x\nexec echo replaced\necho not",
+		"set -x\ntrap 'echo bye' EXIT\necho first\nexit 3",
+		"declare -i n; exit 2\necho not",
+		"declare -A h; h[/usr/bin]=3 h[1.2]=4\ndeclare -i n; z=$'a\\ndeclare -x b'; s[5]=x; set -- 'p q' r\necho \"$z\" ${!s[@]} \"$1\"\necho ${h[/usr/bin]} ${h[1.2]}; exit",
+	} {
+		t.Run(script, func(t *testing.T) {
+			likeBash(t, func(m *machine, shell func(...string) *exec.Cmd) result { return m.stream(shell(), script) })
+		})
+	}
+}
+
+func TestAStreamRefusesATrapThatBashWouldRunEarly(t *testing.T) {
+	m := newMachine(t)
+	got := m.stream(m.command("ua", "sh"), "declare -i n; trap 'echo early' EXIT\necho not")
+	equal(t, "output", got.stdout, "")
+	contains(t, got.stderr, "ua: cannot run `trap`")
+}
+
+func (m *machine) stream(cmd *exec.Cmd, script string) result {
+	stdin, _ := cmd.StdinPipe()
+	_, _ = io.WriteString(stdin, script+"\n")
+	return m.run(cmd)
+}

@@ -10,6 +10,7 @@ const show = `p() { printf '<%s>' "$@"; echo $#; }` + "\n"
 
 // These stay in the interpreter.
 var mendedCorners = []string{
+	`mkdir -p a/b; HOME=$(pwd); CDPATH=a; pushd b | wc -l; pushd b > /dev/null; pushd ..; pushd; dirs; popd; popd; popd; p $?`,
 	`touch .a .env x.c; p *.* *.env ?a [!x]*; g='*.*'; a=($g); p "${a[@]}" .*; shopt -s dotglob; p *.env`,
 	`mkdir .d; touch .d/.a .d/b.c; h=.; p .d/*.* "$h"* .d/$h* "${h%x}"d* "$(echo .)"*`,
 	`set -u; x=1; p "${x:-$u}" "${u+$v}" "${u:-${x:-${v%a}}}" "${x:-$(touch f)}"; ls; p "${u:-$v}"; echo not`,
@@ -81,7 +82,8 @@ var handedCorners = []string{
 	`! { set -e; false; echo a; }`,
 	`trap : RTMIN; kill -l 0`,
 	`f() { :; }; command -V f`,
-	`mkdir -p a/b; CDPATH=a; pushd b > /dev/null`,
+	`printf '%s\n' '\' | { read -r x; case $x in $x) echo same; esac; }`,
+	`x=$(echo '@(a|b)'); [[ a == $x ]]`,
 }
 
 func TestCornersAreBashs(t *testing.T) {

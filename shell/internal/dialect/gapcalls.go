@@ -12,7 +12,7 @@ import (
 )
 
 // Builtins are those that the shell has. The rest of bash's are gaps.
-const Builtins = `: . [ alias bg break builtin cd command continue disown echo eval exec exit false fg getopts
+const Builtins = `: . [ alias bg break builtin cd command continue dirs disown echo eval exec exit false fg getopts
 	hash jobs kill mapfile popd printf pushd pwd read readarray return set shift shopt source test trap
 	true type umask unalias unset wait`
 
@@ -162,11 +162,8 @@ func (f *finder) builtin(name string, args []string, words []*syntax.Word) {
 	case "kill":
 		lists := len(args) > 0 && in("-l -L", args[0])
 		f.require(!lists || len(args) > 1 && !slices.ContainsFunc(args, func(arg string) bool { return in("0 EXIT", arg) || isRealTime(arg) }), form)
-	case "pushd", "popd":
-		silent := slices.ContainsFunc(f.innermostStatement().Redirs, func(r *syntax.Redirect) bool { return r.N == nil && r.Word.Lit() == "/dev/null" })
-		oneDirectory := len(args) == 1 && args[0] != "" && strings.IndexAny(args[0], "+-") != 0
-		f.require(silent && (name == "popd" && len(args) == 0 || name == "pushd" && oneDirectory), form)
-		f.note(pushesDirectory, true)
+	case "pushd", "popd", "dirs":
+		f.require(len(args) == 0 || name == "pushd" && len(args) == 1 && args[0] != "" && strings.IndexAny(args[0], "+-") != 0, form)
 	case "printf":
 		f.require(!slices.Contains(args, "-2") || !slices.ContainsFunc(args, containing("(")), form)
 		if flags != "" && len(words) > 1 {

@@ -110,6 +110,7 @@ func (f *finder) matches(subject *syntax.Word, patterns ...*syntax.Word) {
 		}
 		f.pattern(w)
 		f.require(!f.mayHold(unquoted(w), func(value string) bool { return !plainPattern(value) }), "a variable that holds this form of pattern")
+		f.require(!slices.ContainsFunc(unquoted(w), f.holdsInput) && !slices.ContainsFunc(w.Parts, isSubstitution), "input or a command's output as an unquoted pattern")
 		// The interpreter's classes hold only ASCII.
 		f.require(!wide || !strings.Contains(f.guess(w), "[:"), "a character class for text beyond ASCII")
 		f.note(countsWideCharacters, wide && strings.ContainsAny(bare(w), "?["))

@@ -47,8 +47,6 @@ const (
 	countsWideCharacters
 	unsetsHome
 	hasTilde
-	setsCDPATH
-	pushesDirectory
 	numTraits
 )
 
@@ -65,7 +63,6 @@ var clashes = []struct {
 	{trapsInFunction, forksFunction, "`trap` in a function that a subshell may call"},
 	{setsLocale, countsWideCharacters, "a pattern for text beyond ASCII, with the locale changed"},
 	{unsetsHome, hasTilde, "`~` with HOME unset"},
-	{setsCDPATH, pushesDirectory, "`pushd` with CDPATH"},
 }
 
 // OddIFS is the gap of splitting at anything but white space, where the
@@ -108,7 +105,7 @@ func (s *Script) gapIn(state State, stmts ...*syntax.Stmt) string {
 	}
 	f.note(setsNounset, slices.Contains(state.Options, "nounset"))
 	f.exitsOnError = slices.Contains(state.Options, "errexit")
-	f.note(setsCDPATH, f.variable("CDPATH").IsSet())
+	f.lastArgument = !state.Running && f.variable(LastArgument).IsSet() // from the line before
 	f.walk(stmts)
 	f.review()
 	for _, c := range clashes {

@@ -46,6 +46,11 @@ func (f *finder) survey(stmt *syntax.Stmt) {
 		case *syntax.CallExpr:
 			if name := nameOf(node); name == "set" && len(node.Args) > 1 && node.Args[1].Lit() == "--" {
 				f.gives(arguments, node.Args[2:]...)
+			} else if in("read mapfile readarray", name) {
+				f.use("REPLY").isInput = true
+				for _, arg := range node.Args[1:] {
+					f.use(arg.Lit()).isInput = true
+				}
 			} else if f.functions[name] {
 				f.gives(arguments, node.Args[1:]...)
 				f.gives("1", node.Args[1:min(2, len(node.Args))]...)
@@ -103,6 +108,19 @@ func (f *finder) sources(name string) (words []*syntax.Word) {
 		}
 	}
 	return words
+}
+
+// holdsInput tells whether a variable may get its value from outside the script's text.
+func (f *finder) holdsInput(p *syntax.ParamExp) bool {
+	return !p.Length && (f.use(p.Param.Value).isInput || slices.ContainsFunc(f.sources(p.Param.Value), func(w *syntax.Word) bool {
+		other := lone(w)
+		return holds[*syntax.CmdSubst](w) || other != nil && f.use(other.Param.Value).isInput
+	}))
+}
+
+func isSubstitution(part syntax.WordPart) bool {
+	_, ok := part.(*syntax.CmdSubst)
+	return ok
 }
 
 // mayHold tells whether one of the variables is visibly given a value that passes the test.

@@ -29,6 +29,7 @@ func isComputed(name string) bool { return IsBashVariable(name) || in(computedVa
 
 // use is what a script does with one variable.
 type use struct {
+	isInput  bool           // a builtin reads into it
 	values   []*syntax.Word // all that the text gives it
 	writes   int            // so far
 	locals   int            // how many declarations make it local
@@ -87,7 +88,6 @@ func (f *finder) writes(name string) {
 	f.require(!special && !f.variable(name).ReadOnly, "an assignment to "+name)
 	f.use(name).writes++
 	f.note(setsLocale, in("LC_ALL LC_CTYPE LANG", name))
-	f.note(setsCDPATH, name == "CDPATH")
 	f.note(setsIFS, name == "IFS")
 	f.note(setsOddIFS, name == "IFS")
 }

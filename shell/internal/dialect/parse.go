@@ -119,3 +119,30 @@ func Complete(text string) bool {
 	}
 	return !continued
 }
+
+// Commands returns the names that the script calls in the shell itself, with ""
+// for any other command there. An exec that only redirects is "exec>".
+func (s *Script) Commands() (names []string) {
+	for _, line := range s.Lines {
+		for _, stmt := range line.Stmts {
+			syntax.Walk(stmt, func(node syntax.Node) bool {
+				switch node := node.(type) {
+				case *syntax.CallExpr:
+					if name := nameOf(node); name == "exec" && len(node.Args) == 1 {
+						names = append(names, "exec>")
+					} else {
+						names = append(names, name)
+					}
+				case *syntax.DeclClause, *syntax.FuncDecl, *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause:
+					names = append(names, "")
+					return false
+				}
+				if forks(node) {
+					names = append(names, "")
+				}
+				return !forks(node)
+			})
+		}
+	}
+	return names
+}
