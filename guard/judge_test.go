@@ -60,17 +60,17 @@ func TestParts(t *testing.T) {
 
 func TestTargetsAndDestinations(t *testing.T) {
 	for script, want := range map[string]string{
-		"cp a b":                                "/work/b",
-		"cp a x/b src":                          "/work/src/a /work/src/b",
-		"mv a src/":                             "/work/src/a /work/a",
-		"tee -a a ~/b /dev/null":                "/work/a /home/me/b",
-		"sed -i -e s/a/b/ a b":                  "/work/a /work/b",
-		"sed -i '' s/a/b/ a":                    "/work/a",
-		"cd src; rm -r a ../b *.o $x":           "/work/src/a /work/b",
-		"touch -d now {a,b}.txt":                "/work/a.txt /work/b.txt",
-		"chmod 600 a":                           "/work/a",
-		"for f in a b; do echo > $f; done":      "/work/a /work/b",
-		"git -C src checkout -- a":              "/work/src/a",
+		"cp a b":                                "/repo/b",
+		"cp a x/b src":                          "/repo/src/a /repo/src/b",
+		"mv a src/":                             "/repo/src/a /repo/a",
+		"tee -a a ~/b /dev/null":                "/repo/a /home/me/b",
+		"sed -i -e s/a/b/ a b":                  "/repo/a /repo/b",
+		"sed -i '' s/a/b/ a":                    "/repo/a",
+		"cd src; rm -r a ../b *.o $x":           "/repo/src/a /repo/b",
+		"touch -d now {a,b}.txt":                "/repo/a.txt /repo/b.txt",
+		"chmod 600 a":                           "/repo/a",
+		"for f in a b; do echo > $f; done":      "/repo/a /repo/b",
+		"git -C src checkout -- a":              "/repo/src/a",
 		"curl -u a:b https://me@a.test:8/x b.c": "a.test b.c",
 		"ssh -p 22 me@a.test ls":                "a.test",
 		"scp a me@a.test:b":                     "a.test",
@@ -108,9 +108,9 @@ func TestJudgeWrite(t *testing.T) {
 		facts    Facts
 		want     Class
 	}{
-		{"/work/new", true, testFacts(), Write},
-		{"/work/main.go", true, testFacts(), Destructive},
-		{"/work/main.go", false, testFacts(), Write},
+		{"/repo/new", true, testFacts(), Write},
+		{"/repo/main.go", true, testFacts(), Destructive},
+		{"/repo/main.go", false, testFacts(), Write},
 		{"/tmp/old", true, testFacts(), ReadOnly},
 		{"/tmp/project/a", true, underTmp, Write},
 		{"/tmp/projects", true, underTmp, ReadOnly},
@@ -126,7 +126,7 @@ func TestJudgeWrite(t *testing.T) {
 
 func TestJudgeCommand(t *testing.T) {
 	usual := strings.Fields(`PATH=/usr/bin HOME=/home/me PAGER=less EDITOR=vim GIT_EDITOR=true ENV=production
-		LD_LIBRARY_PATH=/opt/lib PYTHONPATH=/work LD_PRELOAD= NODE_OPTIONS=--max-old-space-size=4096 GOFLAGS=-mod=mod`)
+		LD_LIBRARY_PATH=/opt/lib PYTHONPATH=/repo LD_PRELOAD= NODE_OPTIONS=--max-old-space-size=4096 GOFLAGS=-mod=mod`)
 	for _, test := range []struct {
 		file string
 		args []string
@@ -137,7 +137,7 @@ func TestJudgeCommand(t *testing.T) {
 		{"/usr/bin/bash", []string{"bash", "-c", "ls"}, usual, ReadOnly},
 		{"/usr/bin/go", []string{"go", "test"}, usual, BuildTest},
 		{"/usr/bin/ls", []string{"ls"}, []string{"LD_PRELOAD=a.so"}, Write},
-		{"/work/bin/ls", []string{"ls"}, nil, Write},
+		{"/repo/bin/ls", []string{"ls"}, nil, Write},
 		{"/usr/bin/sh", []string{"sh", "-c", "rm -r $D"}, []string{"D=/"}, Denied},
 		{"", []string{"cd", "/"}, nil, ReadOnly},
 		{"", []string{"reboot"}, nil, Denied},

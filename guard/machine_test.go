@@ -12,16 +12,16 @@ import (
 // package's tests is ever run.
 func testFacts() Facts {
 	links := map[string]string{
-		"/work/rootlink": "/", "/work/disklink": "/dev/sda", "/work/lslink": "/usr/bin/rm", "/tmp/worklink": "/work",
-		"/work/.venv/bin/python": "/usr/bin/python3.12", "/usr/bin/linkedin": "/work/ls",
+		"/repo/rootlink": "/", "/repo/disklink": "/dev/sda", "/repo/lslink": "/usr/bin/rm", "/tmp/worklink": "/repo",
+		"/repo/.venv/bin/python": "/usr/bin/python3.12", "/usr/bin/linkedin": "/repo/ls",
 		"/usr/bin/sh": "/usr/bin/dash", "/usr/bin/cargo": "/usr/bin/rustup", "/usr/bin/head": "/usr/bin/busybox",
 	}
 	files := map[string]fs.FileMode{
-		"/": fs.ModeDir, "/work": fs.ModeDir, "/work/src": fs.ModeDir, "/tmp": fs.ModeDir, "/dev/odd": fs.ModeDevice,
-		"/work/main.go": 0, "/work/notes.txt": 0, "/tmp/old": 0, "/work/bin/cat": 0, "/work/.venv/bin/pytest": 0,
+		"/": fs.ModeDir, "/repo": fs.ModeDir, "/repo/src": fs.ModeDir, "/tmp": fs.ModeDir, "/dev/odd": fs.ModeDevice,
+		"/repo/main.go": 0, "/repo/notes.txt": 0, "/tmp/old": 0, "/repo/bin/cat": 0, "/repo/.venv/bin/pytest": 0,
 	}
 	return Facts{
-		Workspace: "/work", Dir: "/work", Home: "/home/me", Scratch: []string{"/tmp", "/dev/shm"}, Functions: []string{"earlier"},
+		Workspace: "/repo", Dir: "/repo", Home: "/home/me", Scratch: []string{"/tmp", "/dev/shm"}, Functions: []string{"earlier"},
 		LookPath: func(name string) string {
 			if name == "frobnicate" || name == "earlier" {
 				return ""

@@ -19,7 +19,7 @@ func TestPolicy(t *testing.T) {
 		{"base name", "/usr/bin/ls", act("ls", Block), nil, ReadOnly, Block, true},
 		{"full path", "ls", act("/usr/bin/ls", Ask), nil, ReadOnly, Ask, true},
 		{"glob", "frobnicate", act("frob*", Run), nil, Write, Run, true},
-		{"path glob", "./bin/a", act("/work/bin/*", Run), nil, Write, Run, true},
+		{"path glob", "./bin/a", act("/repo/bin/*", Run), nil, Write, Run, true},
 		{"arguments", "git -C a push -q origin", act("git", Block, "push", "origin"), nil, Network, Block, true},
 		{"their order", "git push origin", act("git", Block, "origin", "push"), nil, Network, Ask, false},
 		{"class", "frobnicate", as("frobnicate", ReadOnly), nil, ReadOnly, Run, false},
