@@ -30,6 +30,7 @@ type Jail struct {
 	sockets  *seccomp.Sockets
 
 	keeper  int
+	vacated bool
 	talking sync.Mutex
 	conn    *wire.Conn
 
@@ -254,6 +255,10 @@ func (j *Jail) KillWorker() (syscall.WaitStatus, error) {
 	return a.Status, err
 }
 
+// Vacated tells the jail that no command runs in it any more. Close then leaves
+// the kernel to take the rest down, and init to collect the keeper.
+func (j *Jail) Vacated() { j.vacated = j.layers.Namespaces }
+
 // Close ends every process in the jail and waits until they are gone.
 func (j *Jail) Close() {
 	if j.keeper == 0 {
@@ -277,7 +282,7 @@ func (j *Jail) Close() {
 	if j.diag != nil {
 		j.diag.Close()
 	}
-	for {
+	for !j.vacated {
 		if _, err := unix.Wait4(j.keeper, nil, 0, nil); !errors.Is(err, unix.EINTR) {
 			break
 		}

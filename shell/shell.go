@@ -220,6 +220,7 @@ func (s *shell) exit(end ending) *wire.Request {
 	}()
 	select {
 	case <-done:
+		report.Vacant = !s.cell.Inhabited()
 	case <-time.After(jobGrace):
 		report.Jobs = true
 	}

@@ -56,6 +56,9 @@ func (s *Session) Shell(setup wire.Setup, script Script) (Exit, error) {
 		}
 	}
 	report := w.drive(setup.Kind, text)
+	if report.Vacant {
+		s.jail().Vacated()
+	}
 	if report.Jobs && s.jail().Layers().Namespaces {
 		say(s.remarks, "ended the background jobs: they do not outlive the call")
 	}

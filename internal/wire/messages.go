@@ -20,6 +20,7 @@ type Request struct {
 	Signal    int
 	Functions []string
 	Jobs      bool
+	Vacant    bool
 }
 
 // Op is the kind of a Request.
@@ -39,7 +40,7 @@ const (
 	Finished  // the command with this ID ended: Status
 	Line      // a command from the prompt or the stream: Typed, and Text, which has its aliases expanded
 	Done      // the script ended: Status, Signal, Dir, Path (the PATH), Functions
-	Exited    // the shell ended: Status, Signal, Jobs (some were still running)
+	Exited    // the shell ended: Status, Signal, Jobs (some were still running), Vacant (no process is left)
 )
 
 // Order is everything that a supervisor says to a worker.
