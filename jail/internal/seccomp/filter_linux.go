@@ -12,7 +12,7 @@
 // nothing that a jailed process says. The rules are in generate/tables_linux.go.
 package seccomp
 
-//go:generate go run -tags generate ./generate
+//go:generate go run -tags libseccomp ./generate
 
 import (
 	"embed"

@@ -1,4 +1,4 @@
-//go:build generate
+//go:build libseccomp
 
 // Generate compiles the system-call tables with libseccomp, so that ua need
 // not link it. It writes bpf/ARCH/TABLE.bpf and notified_linux.go in the
