@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/unixagent/ua/internal/testenv"
@@ -18,6 +21,19 @@ func (p *person) says(line, answer string) {
 	p.Expect(answer)
 }
 
+// suspend types Ctrl-Z at echoes. The prompt can come before a program that the
+// shell does not wait for has stopped, and that one could still take a key.
+func (p *person) suspend() (output string) {
+	p.t.Helper()
+	p.Type(ctrlZ)
+	output = p.prompt()
+	p.Until("sed to stop", func() bool {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", descendant(p.cmd.Process.Pid, "sed")))
+		return strings.Contains(string(status), "State:\tT")
+	})
+	return output
+}
+
 func TestSuspendAndResume(t *testing.T) {
 	for name, line := range map[string]string{
 		"a program":         echoes + "; as-build touch not",
@@ -31,8 +47,7 @@ func TestSuspendAndResume(t *testing.T) {
 			p.Expect("42")
 			for range 2 {
 				p.says("one", "ONE")
-				p.Type(ctrlZ)
-				contains(t, p.prompt(), "[1]+  Stopped")
+				contains(t, p.suspend(), "[1]+  Stopped")
 				p.gets("echo $?", "148")
 				contains(t, p.enter("jobs"), "[1]+  Stopped")
 				p.start("fg")
@@ -166,8 +181,8 @@ func TestStateTravelsThroughBash(t *testing.T) {
 	p.gets("echo traced", "++ echo traced\ntraced")
 	p.start(echoes)
 	p.Expect("\n42")
-	p.Type(ctrlZ)
-	p.prompt()
+	p.says("one", "ONE")
+	p.suspend()
 	contains(t, p.enter("jobs"), "Stopped")
 	p.gets("wait %1", "")
 	p.enter("kill -KILL %1; wait")
