@@ -43,6 +43,7 @@ func TestOnlyTheWorkerMay(t *testing.T) {
 		step   []any
 	}{
 		{"ok", []any{"call", unix.SYS_UNSHARE, unix.CLONE_FS}},
+		{"EINVAL", []any{"call", unix.SYS_CLONE, unix.CLONE_NEWUTS | unix.CLONE_THREAD}}, // a thread needs more flags
 		{"EBADF", []any{"call", unix.SYS_SETNS, -1, unix.CLONE_NEWNS}},
 		{"EFAULT", []any{"call", unix.SYS_CAPSET}},
 		{"ok", []any{"filter", unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}},

@@ -186,6 +186,8 @@ func TestProgramsByArgument(t *testing.T) {
 		{"notify", "notify", "open_tree", []uint64{0, 0, unix.OPEN_TREE_CLONE | unix.O_CLOEXEC}},
 		{"allow", "notify", "prctl", []uint64{junk | attachOption}},
 		{"allow", "allow", "clone", []uint64{unix.CLONE_VM | unix.CLONE_VFORK | unix.CLONE_PIDFD | uint64(unix.SIGCHLD)}},
+		{"allow", "EPERM", "clone", []uint64{unix.CLONE_NEWUTS | uint64(unix.SIGCHLD)}},
+		{"EPERM", "EPERM", "unshare", []uint64{unix.CLONE_NEWUTS}},
 		{"allow", "EPERM", "unshare", []uint64{unix.CLONE_FS}},
 		{"EPERM", "EPERM", "unshare", []uint64{unix.CLONE_NEWTIME}},
 		{"allow", "EPERM", "setns", []uint64{3, junk | unix.CLONE_NEWNS}},
@@ -193,8 +195,9 @@ func TestProgramsByArgument(t *testing.T) {
 		{"allow", "allow", "seccomp", []uint64{unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC}},
 		{"allow", "EPERM", "seccomp", []uint64{junk | unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_LOG}},
 	}
-	for _, flag := range []uint64{unix.CLONE_NEWNS, unix.CLONE_NEWCGROUP, unix.CLONE_NEWUTS, unix.CLONE_NEWIPC, unix.CLONE_NEWUSER, unix.CLONE_NEWPID, unix.CLONE_NEWNET} {
+	for _, flag := range []uint64{unix.CLONE_NEWNS, unix.CLONE_NEWCGROUP, unix.CLONE_NEWIPC, unix.CLONE_NEWUSER, unix.CLONE_NEWPID, unix.CLONE_NEWNET} {
 		args := []uint64{flag | unix.CLONE_FS}
+		tests = append(tests, test{"EPERM", "EPERM", "clone", []uint64{flag | unix.CLONE_NEWUTS}})
 		tests = append(tests, test{"EPERM", "EPERM", "clone", args}, test{"EPERM", "EPERM", "unshare", args})
 	}
 	for arch := range auditArch {

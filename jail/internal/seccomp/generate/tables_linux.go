@@ -67,6 +67,7 @@ var hostProc = []rule{notify("getpid")}
 // its supervisor.
 var command = []rule{
 	fail("unshare setns capset", unix.EPERM),
+	fail("clone", unix.EPERM, has(0, unix.CLONE_NEWUTS)),
 	// The kernel refuses a second listener only while the first is open.
 	fail("seccomp", unix.EPERM, has(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
 	notify("prctl", is(0, attachOption)),
@@ -135,8 +136,9 @@ var allowed = []rule{
 		process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp move_pages migrate_pages
 		chroot sethostname setdomainname settimeofday clock_settime acct quotactl vhangup`, unix.EPERM),
 
-	// Namespaces: none is made, and the worker enters a command's mount namespace.
-	allow("clone", lacks(0, newNamespaces)),
+	// Namespaces: the keeper tags each call with a UTS namespace, and the worker
+	// enters a command's mount namespace.
+	allow("clone", lacks(0, newNamespaces&^unix.CLONE_NEWUTS)),
 	allow("unshare", lacks(0, ^uint64(unix.CLONE_FS))),
 	allow("setns", is(1, unix.CLONE_NEWNS)),
 	// New sockets
