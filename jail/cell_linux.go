@@ -12,6 +12,7 @@ import (
 
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail/internal/seccomp"
+	"github.com/unixagent/ua/jail/internal/thread"
 )
 
 // Cell is a jail from the inside: the worker's means to act under a grant.
@@ -49,6 +50,27 @@ func Attach() (*Cell, *wire.Conn, error) {
 	return &Cell{}, conn, err
 }
 
+// Dial connects a ua that an agent tool has started to the supervisor of that
+// tool's jail. Anywhere else it returns nil.
+func Dial() (*wire.Conn, error) {
+	socket, inside := seccomp.Dial()
+	if !inside {
+		return nil, nil
+	}
+	return wire.New(socket)
+}
+
+// Prepare readies a thread for the first program, while the worker has to wait anyway.
+// It tells whether that is so.
+func (c *Cell) Prepare() bool {
+	if c.layers.Shared {
+		l := c.newLauncher(nil)
+		<-l.ready
+		c.spare.Store(l)
+	}
+	return c.layers.Shared
+}
+
 // Inhabited tells whether any process is left in the jail but the keeper and the worker.
 func (c *Cell) Inhabited() bool { return c.layers.Namespaces && unix.Kill(-1, 0) == nil }
 
@@ -60,7 +82,7 @@ func (c *Cell) confine(grant []*os.File) error {
 		if err == nil && len(grant) > 0 {
 			err = unix.Setns(int(grant[len(grant)-1].Fd()), unix.CLONE_NEWNS)
 		}
-		if err := errors.Join(err, keepCapabilities()); err != nil {
+		if err := errors.Join(err, thread.KeepCapabilities()); err != nil {
 			return err
 		}
 	}
@@ -86,7 +108,7 @@ func (c *Cell) Open(grant []*os.File, path string, flags int, umask int) (f *os.
 		// Here /proc/self is the worker, whose descriptors hold other grants.
 		how.Resolve = unix.RESOLVE_NO_MAGICLINKS
 	}
-	err = onOwnThread(func() error {
+	err = thread.Run(func() error {
 		if err := c.confine(grant); err != nil {
 			return fmt.Errorf("entering the grant: %w", err)
 		}

@@ -13,9 +13,7 @@ func (j *Jail) Environ(env []string) []string {
 	if j.mode == Off {
 		return env
 	}
-	for _, v := range cacheVariables {
-		env = environ.Set(env, v[0], j.locate(cacheDir)+v[1])
-	}
+	env = environ.Set(j.withCaches(env), "XDG_CACHE_HOME", j.locate(cacheDir))
 	// LeakSanitizer needs ptrace, and would wait for ever for its killed helper.
 	for _, name := range []string{"ASAN_OPTIONS", "LSAN_OPTIONS"} {
 		env = environ.Set(env, name, strings.TrimSuffix("detect_leaks=0:"+environ.Get(env, name), ":"))
@@ -29,6 +27,21 @@ func (j *Jail) Environ(env []string) []string {
 		env = environ.Set(env, "TMPDIR", j.locate("/tmp"))
 	}
 	return env
+}
+
+func (j *Jail) withCaches(env []string) []string {
+	for _, v := range cacheVariables {
+		env = environ.Set(env, v[0], j.locate(cacheDir)+v[1])
+	}
+	return env
+}
+
+// toolEnviron is Environ for a tool, whose own cache is part of its state.
+func (j *Jail) toolEnviron(env []string) []string {
+	if tmp := environ.Get(env, "TMPDIR"); tmp != "" && (!j.layout.shows(tmp) || j.layout.holder(tmp).Writer != Read) {
+		env = environ.Set(env, "TMPDIR", "/tmp")
+	}
+	return j.withCaches(env)
 }
 
 // Scratch returns the directories that every grant may write.

@@ -27,6 +27,19 @@ func (t Files) Open(path string) (*os.File, error) {
 	return t.open(path, unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK) // a planted FIFO must not hold the caller
 }
 
+// OpenNull opens the jail's own /dev/null, whose mode no command can change.
+func (t Files) OpenNull() (*os.File, error) { return t.open(os.DevNull, unix.O_RDWR) }
+
+// OpenRoot opens a directory as the jail sees it.
+func (t Files) OpenRoot(path string) (*os.Root, error) {
+	dir, err := t.open(path, unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return os.OpenRoot(procPath(int(dir.Fd())))
+}
+
 func (t Files) open(path string, flags uint64) (*os.File, error) {
 	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
 	for tries := 0; ; tries++ {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -33,6 +34,14 @@ func (p *planner) hideSecrets() error {
 	for _, home := range p.homes() {
 		for _, name := range homeSecrets {
 			p.hide(filepath.Join(home, name))
+		}
+		for _, name := range toolSecrets {
+			p.hideFromOthers(filepath.Join(home, name))
+		}
+	}
+	for _, variable := range toolSecretVariables {
+		if path, ok := p.expand(variable); ok {
+			p.hideFromOthers(path)
 		}
 	}
 	for _, path := range systemSecrets {
@@ -101,14 +110,26 @@ func privateUnder(dir string) (paths []string) {
 	return paths
 }
 
+// hideFromOthers hides a tool's files from all but that tool.
+func (p *planner) hideFromOthers(path string) {
+	if t := p.spec.tool; t == nil || !slices.ContainsFunc(slices.Concat(t.State, t.Copied), func(own string) bool {
+		return fspath.Within(path, own) || fspath.Within(own, path)
+	}) {
+		p.hide(path)
+	}
+}
+
 // hide masks a host path wherever the jail would show it or a part of it.
 func (p *planner) hide(path string) {
 	f := p.fix(path)
+	shown := (f.exists || p.spec.lasting) && p.shows(f.path)
+	if shown && p.spec.lasting {
+		p.watched = append(p.watched, f.path)
+	}
 	if !f.exists {
 		return
 	}
 	p.hidden = append(p.hidden, f.path)
-	shown := p.shows(f.path)
 	for _, e := range p.layout {
 		if e.Kind != bind && e.Kind != text {
 			continue

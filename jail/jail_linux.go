@@ -28,6 +28,8 @@ type Jail struct {
 	input    [2]*os.File // as the caller gave it, and as the jail reads it
 	diag     *os.File
 	sockets  *seccomp.Sockets
+	secrets  watchlist
+	purpose  purpose
 
 	keeper  int
 	vacated bool
@@ -38,10 +40,18 @@ type Jail struct {
 	grants   map[string][]*os.File
 }
 
+// purpose is how a keeper's process differs from the usual one.
+type purpose struct {
+	tool       bool // and so on the host's network
+	inOurGroup bool // of processes, and so on the user's terminal
+}
+
 // Start starts a jail's keeper. Call it early: the new process then starts up
 // while the caller prepares the Spec.
-func Start(mode Mode) (*Jail, error) {
-	j := &Jail{mode: mode, grants: map[string][]*os.File{}}
+func Start(mode Mode) (*Jail, error) { return start(mode, purpose{}) }
+
+func start(mode Mode, p purpose) (*Jail, error) {
+	j := &Jail{mode: mode, purpose: p, grants: map[string][]*os.File{}}
 	if mode != Off {
 		j.private = findPrivate()
 		var err error
@@ -73,14 +83,16 @@ func (j *Jail) startKeeper() error {
 		Dir:   "/",
 		Env:   []string{"GOMAXPROCS=1"}, // fewer threads to start
 		Files: []uintptr{closed, closed, closed, peer.Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+		Sys:   &syscall.SysProcAttr{Setsid: !j.purpose.inOurGroup},
 	}
 	if j.layers.Namespaces {
-		attr.Sys.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID |
-			unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
+		attr.Sys.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
+		if !j.purpose.tool {
+			attr.Sys.Cloneflags |= unix.CLONE_NEWNET
+		}
 		attr.Sys.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
 		attr.Sys.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-		attr.Sys.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP}
+		attr.Sys.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE}
 	}
 	if j.keeper, err = syscall.ForkExec("/proc/self/exe", []string{KeeperName}, attr); err != nil {
 		conn.Close()
@@ -105,28 +117,9 @@ func (j *Jail) withoutNamespaces(cause error) error {
 // Build makes the jail and starts its worker on the three streams. It returns
 // the socket that the worker is waiting on.
 func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
-	for _, stream := range streams {
-		if isDir(int(stream.Fd())) {
-			return nil, fmt.Errorf("refusing a directory as %s: it would be a way around the jail's mounts", stream.Name())
-		}
-	}
-	j.layers.HostProc = spec.Host && j.layers.Namespaces
-	build := order{Op: opBuild, Layers: j.layers}
-	var err error
-	if build.Self, err = os.Executable(); err != nil {
+	build, err := j.prepare(opBuild, spec, streams[:])
+	if err != nil {
 		return nil, err
-	}
-	if spec.Workspace != "" {
-		j.projects = []string{spec.Workspace}
-	}
-	if j.mode != Off {
-		spec.SharedTmp = spec.SharedTmp && j.layers.Namespaces
-		p, err := plan(spec, build.Self, j.private)
-		if err != nil {
-			return nil, err
-		}
-		j.projects = p.projects
-		j.layout, j.added, j.notices, build.Entries = p.layout, p.added, p.notices, p.ordered()
 	}
 	worker, peer, err := wire.Pair()
 	if err != nil {
@@ -149,6 +142,35 @@ func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
 		j.diag, j.sockets = files[2], seccomp.NewSockets(files[2])
 	}
 	return worker, nil
+}
+
+// prepare plans the jail, and returns the order that builds it.
+func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err error) {
+	for _, stream := range streams {
+		if isDir(int(stream.Fd())) {
+			return build, fmt.Errorf("refusing a directory as %s: it would be a way around the jail's mounts", stream.Name())
+		}
+	}
+	j.layers.HostProc = spec.Host && j.layers.Namespaces
+	build = order{Op: kind, Layers: j.layers}
+	if build.Self, err = os.Executable(); err != nil {
+		return build, err
+	}
+	if spec.Workspace != "" {
+		j.projects = []string{spec.Workspace}
+	}
+	if j.mode == Off {
+		return build, nil
+	}
+	spec.SharedTmp = spec.SharedTmp && j.layers.Namespaces
+	p, err := plan(spec, build.Self, j.private)
+	if err != nil {
+		return build, err
+	}
+	j.projects = p.projects
+	j.layout, j.added, j.notices, build.Entries = p.layout, p.added, p.notices, p.ordered()
+	j.secrets.watch(p.watched)
+	return build, nil
 }
 
 func (j *Jail) ask(o order, files ...*os.File) (a answer, given []*os.File, err error) {
@@ -192,10 +214,7 @@ func (j *Jail) Grant(g Grant) ([]*os.File, error) {
 	if g.Access == Read || j.mode == Off {
 		return nil, nil
 	}
-	var protections []entry
-	for _, project := range j.projects {
-		protections = append(protections, j.layout.protections(project, g)...)
-	}
+	protections := j.protections(g)
 	key := fmt.Sprint(g.Access, identities(protections))
 	j.granting.Lock()
 	defer j.granting.Unlock()
@@ -209,13 +228,11 @@ func (j *Jail) Grant(g Grant) ([]*os.File, error) {
 	return files, err
 }
 
-// identities tells a file from one that has replaced it, which takes the
+// identities tells each file from one that has replaced it, which takes the
 // mount on the old one away.
 func identities(entries []entry) (ids []any) {
 	for _, e := range entries {
-		var st unix.Statx_t
-		_ = unix.Statx(unix.AT_FDCWD, e.Path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_INO|unix.STATX_BTIME, &st)
-		ids = append(ids, e.Path, st.Ino, st.Btime)
+		ids = append(ids, e.Path, identityOf(e.Path))
 	}
 	return ids
 }
@@ -259,14 +276,19 @@ func (j *Jail) KillWorker() (syscall.WaitStatus, error) {
 // the kernel to take the rest down, and init to collect the keeper.
 func (j *Jail) Vacated() { j.vacated = j.layers.Namespaces }
 
+// Kill ends every process in a jail that has namespaces. Its other methods then fail.
+func (j *Jail) Kill() {
+	if j.layers.Namespaces && j.keeper != 0 {
+		_ = unix.Kill(j.keeper, unix.SIGKILL)
+	}
+}
+
 // Close ends every process in the jail and waits until they are gone.
 func (j *Jail) Close() {
 	if j.keeper == 0 {
 		return
 	}
-	if j.layers.Namespaces {
-		_ = unix.Kill(j.keeper, unix.SIGKILL)
-	}
+	j.Kill()
 	j.conn.Close()
 	j.granting.Lock()
 	for key, files := range j.grants {
@@ -276,6 +298,8 @@ func (j *Jail) Close() {
 	j.granting.Unlock()
 	if j.root != nil {
 		j.root.Close()
+	}
+	if j.input[1] != nil {
 		defer j.input[1].Close()
 		defer copyOffset(j.input[0], j.input[1]) // the caller goes on where the jail stopped
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail/internal/seccomp"
+	"github.com/unixagent/ua/jail/internal/thread"
 )
 
 // The names under which ua starts itself again. A program that uses this
@@ -37,6 +38,11 @@ type order struct {
 	Self    string
 	Access  Access
 	Signal  int
+	Worker  int
+	Freeze  bool
+
+	Tool        Command
+	Protections []entry
 }
 
 type op uint8
@@ -47,12 +53,22 @@ const (
 	opSignal                  // Signal, for the worker's process group
 	opSignalAll               // Signal, for every process in the jail
 	opWait                    // gives the worker's Status once it has ended
+	opMask                    // Entries, to hide in every view
+
+	opShare      // as opBuild, with no worker; gives the root and a diagnostic socket
+	opSeat       // the socket of one more worker; gives its number as Worker, and its tag
+	opSignalSeat // Signal, for all that has the tag that comes with it; Freeze, to stop the others meanwhile
+	opSeatStatus // Worker; gives its Status, if a signal has ended it
+
+	opHoldTool  // as opBuild, with a Tool and its Protections; gives the root, the input and the tool's listener
+	opStartTool // a socket, for a Status whenever the tool stops or ends
 )
 
 type answer struct {
 	Error   string
 	Blocked bool // the error is that user namespaces are of no use here
 	Status  syscall.WaitStatus
+	Worker  int
 }
 
 // keeper is the jail's process 1. It owns the namespaces and the mounts, takes
@@ -63,6 +79,9 @@ type keeper struct {
 	streams []*os.File
 	worker  int
 	ended   chan syscall.WaitStatus
+	views   []*os.File // every mount namespace made from the tree
+	seats   seats
+	tool    heldTool
 }
 
 // Keep runs the keeper until the supervisor hangs up. When process 1 ends, the
@@ -121,16 +140,45 @@ func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) 
 	case opWait:
 		a.Status = <-k.ended
 		k.ended <- a.Status
+	case opMask:
+		return nil, k.mask(o.Entries)
+	case opShare:
+		return k.share(o)
+	case opSeat:
+		return k.seats.add(files[0], a)
+	case opSignalSeat:
+		return nil, k.seats.signal(files[0], syscall.Signal(o.Signal), o.Freeze)
+	case opSeatStatus:
+		a.Status = k.seats.status(o.Worker)
+	case opHoldTool:
+		return k.holdTool(o, files)
+	case opStartTool:
+		return nil, k.startTool(files[0])
 	}
 	return nil, nil
 }
 
 func (k *keeper) build(o order, streams []*os.File, socket *os.File) ([]*os.File, error) {
 	defer socket.Close()
+	given, err := k.makeTree(o, streams)
+	if err == nil {
+		err = thread.Run(func() error { return k.startWorker(o.Self, socket) })
+	}
+	if err != nil {
+		return given, err
+	}
+	go k.reap()
+	k.releasePipes()
+	return given, nil
+}
+
+// makeTree returns the root, the input if there are streams, and the
+// diagnostic socket if one is needed.
+func (k *keeper) makeTree(o order, streams []*os.File) (given []*os.File, err error) {
 	k.layers, k.entries, k.streams = o.Layers, o.Entries, streams
+	ownNetwork := k.layers.Namespaces && o.Op != opHoldTool
 	if k.layers.Namespaces {
 		for i, stream := range streams {
-			var err error
 			if streams[i], err = resealed(stream); err != nil {
 				return nil, err
 			}
@@ -138,6 +186,8 @@ func (k *keeper) build(o order, streams []*os.File, socket *os.File) ([]*os.File
 		if err := buildTree(k.entries); err != nil {
 			return nil, err
 		}
+	}
+	if ownNetwork {
 		if err := raiseLoopback(); err != nil {
 			return nil, fmt.Errorf("starting the loopback interface: %w", err)
 		}
@@ -146,23 +196,20 @@ func (k *keeper) build(o order, streams []*os.File, socket *os.File) ([]*os.File
 	if err != nil {
 		return nil, err
 	}
-	input, err := unix.FcntlInt(streams[0].Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
+	if given = append(given, root); len(streams) > 0 {
+		input, err := unix.FcntlInt(streams[0].Fd(), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return given, err
+		}
+		given = append(given, os.NewFile(uintptr(input), "input"))
 	}
-	given := []*os.File{root, os.NewFile(uintptr(input), "input")}
-	if k.layers.Namespaces && k.layers.filter().BrokerSockets {
+	if ownNetwork && k.layers.filter().BrokerSockets {
 		diag, err := seccomp.OpenDiag()
 		if err != nil {
 			return given, fmt.Errorf("opening a socket to list the jail's own: %w", err)
 		}
 		given = append(given, diag)
 	}
-	if err := onOwnThread(func() error { return k.startWorker(o.Self, socket) }); err != nil {
-		return given, err
-	}
-	go k.reap()
-	k.releasePipes()
 	return given, nil
 }
 
@@ -195,35 +242,47 @@ func (k *keeper) startWorker(self string, socket *os.File) error {
 			attr.Sys.Foreground, attr.Sys.Ctty = true, fd
 		}
 	}
-	attr.Files = append(attr.Files, socket.Fd())
+	read, err := k.enterReadView()
+	if err != nil {
+		return err
+	}
+	defer read.Close()
+	k.worker, err = k.forkWorker(self, attr, socket, read)
+	return err
+}
+
+// enterReadView confines the calling thread as a worker is. It returns the
+// ruleset of the read-only grant, or nil without Landlock.
+func (k *keeper) enterReadView() (read *os.File, err error) {
 	if k.layers.Namespaces {
-		if err := narrow(k.entries, Read, nil); err != nil {
-			return err
+		if err := k.enterView(Read, nil); err != nil {
+			return nil, err
 		}
 	}
 	if k.layers.Landlock > 0 {
-		read, err := k.grantRuleset(Read)
-		if err != nil {
-			return err
+		if read, err = k.grantRuleset(Read); err != nil {
+			return nil, err
 		}
-		defer read.Close()
+	}
+	return read, k.confineWorker()
+}
+
+func (k *keeper) forkWorker(self string, attr *syscall.ProcAttr, socket, read *os.File) (int, error) {
+	if attr.Files = append(attr.Files, socket.Fd()); read != nil {
 		attr.Files = append(attr.Files, read.Fd())
 	}
-	if err := k.confineWorker(); err != nil {
-		return err
+	pid, err := syscall.ForkExec(self, append([]string{WorkerName}, k.layers.args()...), attr)
+	if err != nil {
+		return 0, fmt.Errorf("starting %s in the jail: %w", self, err)
 	}
-	var err error
-	if k.worker, err = syscall.ForkExec(self, append([]string{WorkerName}, k.layers.args()...), attr); err != nil {
-		return fmt.Errorf("starting %s in the jail: %w", self, err)
-	}
-	return nil
+	return pid, nil
 }
 
 func (k *keeper) confineWorker() error {
 	if k.layers == (Layers{}) {
 		return nil
 	}
-	if err := forbidGains(k.layers.Namespaces); err != nil {
+	if err := thread.ForbidGains(k.layers.Namespaces); err != nil {
 		return err
 	}
 	if k.layers.Landlock > 0 {
@@ -240,7 +299,7 @@ func (k *keeper) confineWorker() error {
 	if k.layers.Namespaces {
 		keep = []uint{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT} // for setns; seccomp allows nothing else of them
 	}
-	if err := keepCapabilities(keep...); err != nil || !k.layers.Seccomp {
+	if err := thread.KeepCapabilities(keep...); err != nil || !k.layers.Seccomp {
 		return err
 	}
 	return seccomp.LoadBase(k.layers.filter())
@@ -258,11 +317,11 @@ func (k *keeper) grant(access Access, protections []entry) (given []*os.File, er
 	if !k.layers.Namespaces {
 		return given, nil
 	}
-	err = onOwnThread(func() error {
-		if err := narrow(k.entries, access, protections); err != nil {
+	err = thread.Run(func() error {
+		if err := k.enterView(access, protections); err != nil {
 			return err
 		}
-		view, err := os.Open("/proc/thread-self/ns/mnt")
+		view, err := os.Open(ownView)
 		if err == nil {
 			given = append(given, view)
 		}

@@ -19,12 +19,13 @@ type Layers struct {
 	Landlock   int // the ABI version; 0 for none
 	Seccomp    bool
 	HostProc   bool // /proc is the host's, in a PID namespace of the jail's own
+	Shared     bool // many calls share the jail
 }
 
 var errNoNamespaces = errors.New("user namespaces are not available")
 
-// abiVariable caps the Landlock ABI, to try ua as an older kernel would run it.
-const abiVariable = "UA_LANDLOCK_ABI"
+// ABIVariable caps the Landlock ABI, to try ua as an older kernel would run it.
+const ABIVariable = "UA_LANDLOCK_ABI"
 
 // probe returns what the kernel offers. Namespaces show only in the attempt.
 func probe() (Layers, error) {
@@ -32,10 +33,10 @@ func probe() (Layers, error) {
 	if abi, err := ll.LandlockGetABIVersion(); err == nil {
 		l.Landlock = abi
 	}
-	if value := os.Getenv(abiVariable); value != "" {
+	if value := os.Getenv(ABIVariable); value != "" {
 		limit, err := strconv.ParseUint(value, 10, 8)
 		if err != nil {
-			return l, fmt.Errorf("%s=%q is not a Landlock ABI version", abiVariable, value)
+			return l, fmt.Errorf("%s=%q is not a Landlock ABI version", ABIVariable, value)
 		}
 		l.Landlock = min(l.Landlock, int(limit))
 	}
@@ -64,17 +65,18 @@ func (l Layers) filter() seccomp.Options {
 
 // args and parseLayers carry the layers on the worker's command line.
 func (l Layers) args() []string {
-	return []string{strconv.FormatBool(l.Namespaces), strconv.Itoa(l.Landlock), strconv.FormatBool(l.Seccomp), strconv.FormatBool(l.HostProc)}
+	return []string{strconv.FormatBool(l.Namespaces), strconv.Itoa(l.Landlock), strconv.FormatBool(l.Seccomp), strconv.FormatBool(l.HostProc), strconv.FormatBool(l.Shared)}
 }
 
 func parseLayers(args []string) (l Layers, err error) {
-	if len(args) != 4 {
+	if len(args) != 5 {
 		return l, errors.New("only ua itself starts a worker")
 	}
-	var errs [4]error
+	var errs [5]error
 	l.Namespaces, errs[0] = strconv.ParseBool(args[0])
 	l.Landlock, errs[1] = strconv.Atoi(args[1])
 	l.Seccomp, errs[2] = strconv.ParseBool(args[2])
 	l.HostProc, errs[3] = strconv.ParseBool(args[3])
+	l.Shared, errs[4] = strconv.ParseBool(args[4])
 	return l, cmp.Or(errs[:]...)
 }

@@ -26,6 +26,7 @@ const (
 	processes             // the jail's own /proc
 	ptys                  // the jail's own /dev/pts
 	mask                  // an unreadable stand-in for what is there
+	spareMask             // the same where nothing is, to copy over a secret that turns up later
 	pin                   // what is there, as a mount point, which cannot be renamed or removed
 	text                  // a read-only file holding Source
 	symlink
@@ -50,9 +51,18 @@ func (l layout) holder(path string) entry {
 	return l["/"]
 }
 
+// base is holder, passing over the pins, which change nothing that is there.
+func (l layout) base(path string) entry {
+	e := l.holder(path)
+	for e.Kind == pin {
+		e = l.holder(filepath.Dir(e.Path))
+	}
+	return e
+}
+
 // shows tells whether the host's path appears in the jail as itself.
 func (l layout) shows(path string) bool {
-	e := l.holder(path)
+	e := l.base(path)
 	return e.Kind == bind && e.Source == e.Path
 }
 

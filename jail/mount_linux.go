@@ -97,9 +97,9 @@ func (t *tree) place(e entry) error {
 	case pin:
 		return pinPath(e, func(path string) (int, error) { return t.reach(path, true) })
 	case mask:
-		return t.mask(e)
+		return cover(t.root, e.Path, func(dir bool) (int, error) { return t.detached(e, dir) })
 	}
-	source, err := t.detached(e, false)
+	source, err := t.detached(e, e.Path == spareMaskDir)
 	if err != nil {
 		return err
 	}
@@ -125,15 +125,16 @@ func ignoreReadOnly(err error) error {
 	return err
 }
 
-func (t *tree) mask(e entry) error {
-	target, err := openPath(t.root, e.Path)
+// cover mounts a mask on what is at a path.
+func cover(root int, path string, newMask func(dir bool) (int, error)) error {
+	target, err := openPath(root, path)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) {
 		return nil // gone since it was listed, or already beyond any command's reach
 	} else if err != nil {
 		return err
 	}
 	defer unix.Close(target)
-	source, err := t.detached(e, isDir(target))
+	source, err := newMask(isDir(target))
 	if err != nil {
 		return err
 	}
@@ -151,7 +152,7 @@ func (t *tree) detached(e entry, dir bool) (int, error) {
 		return newFilesystem("proc", harmless|unix.MOUNT_ATTR_NOEXEC|unix.MOUNT_ATTR_RDONLY)
 	case ptys:
 		return newFilesystem("devpts", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NOEXEC, "ptmxmode", "666", "mode", "620")
-	case mask, text:
+	case mask, spareMask, text:
 		name, err := t.store(e, dir)
 		if err != nil {
 			return -1, err

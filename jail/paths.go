@@ -39,9 +39,32 @@ var homeSecrets = []string{
 	".config/op", ".config/rclone", ".config/sops", ".config/containers/auth.json",
 	".config/google-chrome", ".config/chromium", ".config/BraveSoftware", ".mozilla", ".thunderbird",
 	".local/share/keyrings", ".local/share/kwalletd", ".cache/huggingface/token",
-	".claude", ".claude.json", ".codex", ".gemini", ".pi", ".local/share/opencode",
 	".bash_history", ".zsh_history", ".python_history", ".psql_history", ".mysql_history", ".Xauthority",
 }
+
+// toolSecrets are the logins of agent tools, hidden from all but the tool
+// itself. Each of toolSecretVariables moves one.
+var (
+	toolSecrets         = []string{".claude", ".claude.json", ".codex", ".gemini", ".pi", ".local/share/opencode"}
+	toolSecretVariables = []string{"$CLAUDE_CONFIG_DIR", "$CODEX_HOME", "$GEMINI_CLI_HOME/.gemini", "$PI_CODING_AGENT_DIR", "$XDG_DATA_HOME/opencode"}
+)
+
+// networkFiles are what a tool needs of the host to reach its provider.
+var networkFiles = []string{
+	"/etc/resolv.conf", "/run/systemd/resolve",
+	"$SSL_CERT_FILE", "$SSL_CERT_DIR", "$NODE_EXTRA_CA_CERTS", "$REQUESTS_CA_BUNDLE", "$CURL_CA_BUNDLE",
+}
+
+// toolScraps are all that a tool may make in its home beside its state. They
+// end with the run. Anything else there could be a start-up file.
+var toolScraps = []string{".cache", ".local/state"}
+
+// The shells that ua stands in for in a tool's jail. Most tools start their
+// own helpers with one of the plain ones, and no command.
+var (
+	commandShells = []string{"bash", "zsh"}
+	plainShells   = []string{"sh", "dash", "ksh"}
+)
 
 // systemSecrets are hidden from an ordinary user whose groups can read them.
 // For root, all of /etc that others cannot read is hidden too.
@@ -72,9 +95,9 @@ var protectedPaths = []string{
 // cacheVariables send build caches to the workspace's own, so that a build
 // cannot poison what the host's tools load later.
 var cacheVariables = [][2]string{
-	{"XDG_CACHE_HOME", ""},
 	{"GOCACHE", "/go-build"},
 	{"npm_config_cache", "/npm"},
 	{"PIP_CACHE_DIR", "/pip"},
+	{"UV_CACHE_DIR", "/uv"},
 	{"CCACHE_DIR", "/ccache"},
 }

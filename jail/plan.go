@@ -24,6 +24,7 @@ type planner struct {
 	projects []string // where protected paths may lie
 	private  func() []string
 	hidden   []string
+	watched  []string // secrets in shown directories, there or not, if the jail lasts
 	notices  []string
 }
 
@@ -43,6 +44,16 @@ func plan(spec Spec, self string, private func() []string) (*planner, error) {
 		p.add(entry{Kind: bind, Path: self, Source: self, Writer: never})
 	}
 	p.addGitConfig()
+	if spec.lasting {
+		p.add(entry{Kind: directory, Path: nowhereDir})
+		p.add(entry{Kind: spareMask, Path: spareMaskDir, Writer: never})
+		p.add(entry{Kind: spareMask, Path: spareMaskFile, Writer: never})
+	}
+	if spec.tool != nil {
+		if err := p.addTool(self); err != nil {
+			return nil, err
+		}
+	}
 	if err := p.hideSecrets(); err != nil {
 		return nil, err
 	}
@@ -107,6 +118,9 @@ func (p *planner) addPrivate() {
 			continue
 		}
 		source := filepath.Join(p.spec.State, filepath.Base(e.Path))
+		if p.spec.tool != nil && e.Path == cacheDir {
+			source += "-of-tool" // its MCP servers must not run what a build has left
+		}
 		if err := ensureDir(source); err != nil {
 			failure, e.Kind = err, memory
 		} else {
@@ -144,6 +158,8 @@ func (p *planner) addHome() {
 	switch {
 	case p.spec.Host && above.Path == "/", above.Path == p.home, p.isSystem(p.home):
 		// Shown on purpose, or a service account's stand-in such as /bin.
+	case p.spec.tool != nil:
+		p.add(entry{Kind: memory, Path: p.home}) // tools keep locks and scraps there
 	case above.Path == "/" && (!p.willExpose(p.home) || p.spec.Workspace == p.home):
 		p.add(entry{Kind: directory, Path: p.home})
 	case p.resolve(p.home).dir:
@@ -261,6 +277,10 @@ func (p *planner) addStart() error {
 	} else if !made {
 		p.add(entry{Kind: directory, Path: f.path})
 	}
-	p.notices = append(p.notices, fmt.Sprintf("%s is outside the workspace %s, so the jail hides what it holds; --read or --workspace shows it", p.spec.Dir, p.spec.Workspace))
+	p.notices = append(p.notices, outsideNotice(p.spec.Dir, p.spec.Workspace))
 	return nil
+}
+
+func outsideNotice(dir, workspace string) string {
+	return fmt.Sprintf("%s is outside the workspace %s, so the jail hides what it holds; --read or --workspace shows it", dir, workspace)
 }

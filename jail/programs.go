@@ -19,6 +19,9 @@ func (p *planner) addPrograms() {
 			p.show(path)
 		}
 	}
+	for _, path := range p.spec.Programs {
+		p.show(path)
+	}
 	for _, dir := range filepath.SplitList(environ.Get(p.spec.Env, "PATH")) {
 		if !filepath.IsAbs(dir) {
 			continue

@@ -7,6 +7,13 @@ import (
 	"github.com/unixagent/ua/internal/fspath"
 )
 
+func (j *Jail) protections(g Grant) (entries []entry) {
+	for _, project := range j.projects {
+		entries = append(entries, j.layout.protections(project, g)...)
+	}
+	return entries
+}
+
 // protections returns the mounts that guard the workspace's protected paths
 // under a grant. They only narrow it, so following a link here is harmless.
 func (l layout) protections(workspace string, g Grant) []entry {
@@ -70,6 +77,14 @@ func (j *Jail) Protected(path string) bool {
 		return fspath.Within(path, host.resolve(filepath.Join(j.projects[i], name)).path)
 	})
 }
+
+// Shows tells whether the jail has the host's own file at a path.
+func (j *Jail) Shows(path string) bool {
+	return j.layout.shows(filepath.Join(resolver{}.resolve(filepath.Dir(path)).path, filepath.Base(path)))
+}
+
+// Writable tells whether some grant can write at a path of the jail's, which has its links resolved.
+func (j *Jail) Writable(path string) bool { return j.layout.holder(path).Writer != never }
 
 // Exposes tells whether a command could have chosen where a host path leads.
 func (j *Jail) Exposes(path string) bool {

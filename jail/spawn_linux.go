@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/jail/internal/seccomp"
+	"github.com/unixagent/ua/jail/internal/thread"
 )
 
 // Program is one program to start.
@@ -83,7 +84,7 @@ func identify(grant []*os.File) uint64 {
 
 func (c *Cell) newLauncher(grant []*os.File) *launcher {
 	l := &launcher{grant: identify(grant), ready: make(chan struct{}), work: make(chan Program, 1), done: make(chan error, 1)}
-	goOnOwnThread(func() {
+	thread.Go(func() {
 		l.listener, l.err = c.confineForProgram(grant)
 		close(l.ready)
 		if p, wanted := <-l.work; wanted {

@@ -43,6 +43,7 @@ type Spec struct {
 
 	Writable []string
 	Readable []string
+	Programs []string // read-only where they exist, like the toolchains
 	Denied   []string // hidden, beside the built-in ones; may be globs
 
 	OwnDirs  []string // ua's config and data: hidden, and made first if a jail could make them
@@ -52,11 +53,44 @@ type Spec struct {
 	SharedTmp bool   // show the host's /tmp
 	Host      bool   // show the whole machine, read-only
 	Terminal  string // the path of the jail's pty, if it has one
+
+	lasting bool  // the jail serves many calls
+	tool    *Tool // the jail is for an agent tool itself
 }
+
+// Tool is what an agent tool's own jail has beyond that of its commands.
+type Tool struct {
+	State   []string // directories that it may write, made if they are missing
+	Private []string // directories in State that are replaced by empty ones
+	Fixed   []string // never writable, whether or not they exist
+	Shown   []string // read-only
+	// Scraps lie in Fixed directories. It finds none of them, and may make them for this run.
+	Scraps []string
+	// Copied are files that it may replace if its watcher agrees. Of one that
+	// does not lie in State it gets a copy.
+	Copied []string
+	// PlainShells has ua stand in for sh too.
+	PlainShells bool
+}
+
+// Command is the program of a tool's jail.
+type Command struct {
+	Path      string
+	Args, Env []string
+	Dir       string
+}
+
+// ToolShell is ua under the name bash, in a tool's jail.
+const ToolShell = "/run/ua/bin/bash"
 
 // Where the jail shows ua's own directories.
 const (
 	scratchDir = "/run/ua/scratch"
 	cacheDir   = "/run/ua/cache"
 	hostTmpDir = "/run/ua/host-tmp"
+
+	realShellDir  = "/run/ua/real"    // in a tool's jail, the shells that ua stands in for
+	nowhereDir    = "/run/ua/nowhere" // empty, for a call from a directory that the jail does not have
+	spareMaskDir  = "/run/ua/mask/dir"
+	spareMaskFile = "/run/ua/mask/file"
 )

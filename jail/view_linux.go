@@ -1,10 +1,58 @@
 package jail
 
 import (
+	"errors"
 	"fmt"
+	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/jail/internal/thread"
 )
+
+const ownView = "/proc/thread-self/ns/mnt"
+
+// enterView narrows the calling thread's view, and keeps hold of it for masks
+// that come later.
+func (k *keeper) enterView(access Access, protections []entry) error {
+	if err := narrow(k.entries, access, protections); err != nil {
+		return err
+	}
+	view, err := os.Open(ownView)
+	if err == nil {
+		k.views = append(k.views, view)
+	}
+	return err
+}
+
+// mask hides paths in the tree and in every view of it.
+func (k *keeper) mask(entries []entry) error {
+	err := maskHere(entries)
+	for _, view := range k.views {
+		err = errors.Join(err, thread.Run(func() error {
+			if err := errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(int(view.Fd()), unix.CLONE_NEWNS)); err != nil {
+				return err
+			}
+			return maskHere(entries)
+		}))
+	}
+	return err
+}
+
+func maskHere(entries []entry) error {
+	for _, e := range entries {
+		err := cover(unix.AT_FDCWD, e.Path, func(dir bool) (int, error) {
+			if dir {
+				return clone(unix.AT_FDCWD, spareMaskDir, 0)
+			}
+			return clone(unix.AT_FDCWD, spareMaskFile, 0)
+		})
+		if err != nil {
+			return fmt.Errorf("hiding %s: %w", e.Path, err)
+		}
+	}
+	return nil
+}
 
 // narrow moves the calling thread to a copy of the jail's tree in which only
 // what access may write is writable. Landlock alone would leave chmod, utimes

@@ -42,6 +42,9 @@ func (f *frame) handOver(setup wire.Setup, script *dialect.Script, gap string) e
 	if setup.Kind != wire.OneScript {
 		return f.lendShell(p, text, commands)
 	}
+	if sc := scriptOf(f.ctx); f.top() {
+		sc.handedOver, text = true, forBash(text, sc.wrap)
+	}
 	p.args = append(p.args, setup.Options...)
 	var seen string
 	if setup.Origin == wire.FromFile {

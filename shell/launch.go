@@ -33,7 +33,7 @@ type process struct {
 // that the supervisor gives it.
 func (f *frame) launch(zero, search string, args []string) error {
 	path, env := builtin.FindProgram(f.hc.Dir, search, args[0]), f.vars.exported()
-	p, err := f.ask(wire.Request{Op: wire.MayRun, Path: path, Args: args, Env: f.changed(env)})
+	p, err := f.ask(wire.Request{Op: wire.MayRun, Path: path, Args: args, Env: f.changed(env), Text: zero})
 	if err != nil {
 		return err
 	}

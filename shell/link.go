@@ -29,13 +29,16 @@ type permit struct {
 	grant []*os.File
 }
 
-func newLink(conn *wire.Conn, onSignal func(syscall.Signal), onInterrupt func(id uint64)) *link {
+func newLink(conn *wire.Conn, onStreams func([]*os.File) error, onSignal func(syscall.Signal), onInterrupt func(id uint64)) *link {
 	l := &link{conn: conn, orders: make(chan wire.Order, 2), waiting: map[uint64]chan permit{}}
 	go func() {
 		defer l.hangUp()
 		for {
 			var order wire.Order
 			files, err := conn.Receive(&order)
+			if err == nil && order.Kind == wire.Start && order.Setup.Shared {
+				err = onStreams(files)
+			}
 			if err != nil {
 				return
 			}

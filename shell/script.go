@@ -24,14 +24,16 @@ const (
 // script is one piece of text while it runs. Its background jobs outlive it
 // and keep asking in its name.
 type script struct {
-	id       uint64
-	stepped  bool
-	ruled    []string    // builtins that a policy rule names
-	bash     string      // where it is, if the script may be handed to it
-	lone     atomic.Bool // its program stands in for the shell
-	finished atomic.Bool
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
+	id         uint64
+	stepped    bool
+	ruled      []string // builtins that a policy rule names
+	bash       string   // where it is, if the script may be handed to it
+	wrap       wire.Wrap
+	handedOver bool
+	lone       atomic.Bool // its program stands in for the shell
+	finished   atomic.Bool
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
 
 	forking sync.RWMutex // read-locked from before a fork until the program is known
 
@@ -66,7 +68,7 @@ func bySignal(signal syscall.Signal) ending {
 type scriptKey struct{}
 
 func newScript(order wire.Order) *script {
-	sc := &script{id: order.ID, stepped: order.Stepped, ruled: order.Ruled, bash: order.Bash, foreground: map[int]time.Time{}, pipelines: map[string]*pipeline{}}
+	sc := &script{id: order.ID, stepped: order.Stepped, ruled: order.Ruled, bash: order.Bash, wrap: order.Wrap, foreground: map[int]time.Time{}, pipelines: map[string]*pipeline{}}
 	sc.line = newJob(strings.TrimSpace(order.Script))
 	sc.line.foreground = true
 	sc.ctx, sc.cancel = context.WithCancelCause(context.WithValue(context.Background(), scriptKey{}, sc))

@@ -55,6 +55,7 @@ type shell struct {
 	forwarded   atomic.Int32  // a signal that the shell has acted on and will get again
 	interrupted atomic.Uint64 // the script that the supervisor wants stopped
 	suspending  sync.Mutex
+	standIns    []*os.File // for the streams that a shared jail's worker started with
 }
 
 // Serve runs a shell on the process's standard streams, as the supervisor at
@@ -68,7 +69,10 @@ func Serve(cell *jail.Cell, conn *wire.Conn, nested *wire.Setup) (int, error) {
 			return 0, err
 		}
 	}
-	s.link = newLink(conn, s.forward, s.interrupt)
+	if cell.Prepare() {
+		warmUp()
+	}
+	s.link = newLink(conn, s.takeStreams, s.forward, s.interrupt)
 	for order := range s.link.orders {
 		var last *wire.Request
 		switch order.Kind {
@@ -84,8 +88,11 @@ func Serve(cell *jail.Cell, conn *wire.Conn, nested *wire.Setup) (int, error) {
 			last = s.exit(ending{status: order.Status})
 		}
 		if last != nil {
-			if err := s.link.tell(*last); err != nil || last.Op == wire.Exited {
+			if err := s.link.tell(*last); err != nil {
 				return last.Status, err
+			} else if last.Op == wire.Exited {
+				s.linger(*last)
+				return last.Status, nil
 			}
 		}
 	}
@@ -96,6 +103,9 @@ func (s *shell) start(setup wire.Setup) (err error) {
 	s.setup, s.given, s.stdin = setup, map[string]bool{}, os.Stdin
 	for _, variable := range setup.Env {
 		s.given[variable] = true
+	}
+	if setup.Shared {
+		unix.Umask(setup.Umask)
 	}
 	if setup.Kind == wire.Interactive {
 		s.interactive.Store(true)
@@ -144,7 +154,7 @@ func (s *shell) newRunner(setup wire.Setup, umask string, streams interp.RunnerO
 // runOrder runs one script and returns the report on it.
 func (s *shell) runOrder(order wire.Order) *wire.Request {
 	s.last, s.left = order, false
-	end, stuck := s.run(newScript(order), func(f *frame) error { return f.runWhole(s.setup, order.Script) })
+	end, stuck := s.run(newScript(order), func(f *frame) error { return f.runWrapped(order.Script, order.Wrap) })
 	switch {
 	case stuck:
 		return &wire.Request{Op: wire.Exited, Status: end.status, Signal: int(end.signal)}
@@ -209,6 +219,9 @@ func (s *shell) exit(end ending) *wire.Request {
 	report := &wire.Request{Op: wire.Exited, Status: end.status, Signal: int(end.signal)}
 	if end.signal != 0 || end.refused || s.tty != nil {
 		return report
+	}
+	if s.setup.Shared {
+		return s.leaveJobs(report)
 	}
 	done := make(chan struct{})
 	go func() {

@@ -53,7 +53,7 @@ func (f *frame) runWhole(setup wire.Setup, text string) error {
 		gap = "text that it cannot parse (" + script.Err.Error() + ")"
 	}
 	_, trapped := f.traps.action(exitTrap)
-	if f.top() && setup.Kind == wire.OneScript && !trapped {
+	if f.top() && setup.Kind == wire.OneScript && !trapped && sc.wrap.DirFile+sc.wrap.JobsFile == "" {
 		sc.lone.Store(gap != "" || script.Lone() && script.Err == nil)
 	}
 	switch {

@@ -39,6 +39,12 @@ const (
 // secrets among all of them, whether dropped, allowed or injected.
 func FilterEnv(environ []string, rules EnvRules) (kept []string, dropped []Dropped, r *Redactor) {
 	r = new(Redactor)
+	kept, dropped = r.FilterEnv(environ, rules)
+	return kept, dropped, r
+}
+
+// FilterEnv is the function of that name, for a Redactor that exists already.
+func (r *Redactor) FilterEnv(environ []string, rules EnvRules) (kept []string, dropped []Dropped) {
 	kept = make([]string, 0, len(environ)+len(rules.Inject))
 	for _, entry := range environ {
 		name, value, ok := strings.Cut(entry, "=")
@@ -76,7 +82,7 @@ func FilterEnv(environ []string, rules EnvRules) (kept []string, dropped []Dropp
 		r.learnVariable(name, rules.Inject[name])
 		kept = append(kept, name+"="+rules.Inject[name])
 	}
-	return kept, dropped, r
+	return kept, dropped
 }
 
 // learnVariable remembers the secrets in a variable and returns why it is one,

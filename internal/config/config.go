@@ -23,6 +23,7 @@ type Config struct {
 	Sandbox  Sandbox
 	Approval Approval
 	Shell    Shell
+	Run      Run
 	LLM      LLM
 	Audit    Audit
 
@@ -71,6 +72,12 @@ type Approval struct {
 // Shell is the [shell] table.
 type Shell struct {
 	BashFallback bool
+}
+
+// Run is the [run] table: what an agent tool gets and its commands do not.
+type Run struct {
+	StatePaths []string
+	KeepEnv    []string
 }
 
 // LLM is the [llm] table. It converts to llm.Settings, so the two must keep

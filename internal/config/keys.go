@@ -44,6 +44,9 @@ func (c *Config) keys() []key {
 
 		{"shell.bash_fallback", boolean(&c.Shell.BashFallback)},
 
+		{"run.state_paths", list(&c.Run.StatePaths, filePath)},
+		{"run.keep_env", list(&c.Run.KeepEnv, func(to *string) setter { return checked(to, checkVariables) })},
+
 		{"llm.provider", checked(&m.Provider, checkProvider)},
 		{"llm.model", text(&m.Model)},
 		{"llm.base_url", checked(&m.BaseURL, checkURL)},

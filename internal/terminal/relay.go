@@ -48,21 +48,32 @@ type Relay struct {
 // Relay makes a pty with the terminal's modes and size, and relays it both
 // ways until Close. There is one at a time.
 func (t *Terminal) Relay() (*Relay, error) {
+	master, slave, err := pty.Open()
+	if err != nil {
+		return nil, fmt.Errorf("making a pty: %w", err)
+	}
+	return t.RelayTo(master, slave)
+}
+
+// RelayTo is Relay with a pty from elsewhere, which it takes over.
+func (t *Terminal) RelayTo(master, slave *os.File) (*Relay, error) {
+	defer master.Close()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for t.asking {
 		t.free.Wait()
 	}
 	if t.relay != nil {
+		slave.Close()
 		return nil, errors.New("the terminal is relayed already")
 	}
 	r := &Relay{
-		t: t, master: -1, anchor: -1, bell: -1,
+		t: t, slave: slave, master: -1, anchor: -1, bell: -1,
 		signals: make(chan os.Signal, 1),
 		stopped: make(chan struct{}),
 		filter:  filter{screen: &t.screen},
 	}
-	if err := r.open(); err != nil {
+	if err := r.open(master); err != nil {
 		r.release()
 		return nil, fmt.Errorf("making a pty: %w", err)
 	}
@@ -74,7 +85,7 @@ func (t *Terminal) Relay() (*Relay, error) {
 	return r, nil
 }
 
-func (r *Relay) open() error {
+func (r *Relay) open(master *os.File) error {
 	modes, err := getModes(r.t.fd)
 	if err != nil {
 		return err
@@ -87,14 +98,8 @@ func (r *Relay) open() error {
 	}
 	r.initial = *modes
 
-	master, slave, err := pty.Open()
-	if err != nil {
-		return err
-	}
 	// Fd also takes back the O_NONBLOCK that package os gave the slave.
-	r.slave = slave
-	defer master.Close()
-	if r.anchor, err = duplicate(int(slave.Fd())); err != nil {
+	if r.anchor, err = duplicate(int(r.slave.Fd())); err != nil {
 		return err
 	}
 	if r.master, err = duplicate(int(master.Fd())); err != nil {

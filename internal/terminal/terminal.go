@@ -121,6 +121,24 @@ func (t *Terminal) Suspend() {
 	}
 }
 
+// Ring rings the bell, if there is a terminal.
+func (t *Terminal) Ring() {
+	if t != nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		_ = t.write([]byte("\a")) // fails only after a hang-up
+	}
+}
+
+// InForeground tells whether the keys that send signals reach us.
+func (t *Terminal) InForeground() bool {
+	if t == nil {
+		return false
+	}
+	group, err := unix.IoctlGetUint32(t.fd, unix.TIOCGPGRP)
+	return err == nil && int(group) == unix.Getpgrp()
+}
+
 // foreground reports whether we may read keys and set modes. Job control does
 // not apply on a terminal that is not our controlling one.
 func (t *Terminal) foreground() bool {

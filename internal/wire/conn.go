@@ -61,6 +61,9 @@ func New(f *os.File) (*Conn, error) {
 	return &Conn{sock: sock}, nil
 }
 
+// Over returns the connection that runs over a socket.
+func Over(sock *net.UnixConn) *Conn { return &Conn{sock: sock} }
+
 // Send writes one message with copies of files.
 func (c *Conn) Send(message any, files ...*os.File) error {
 	frame := encode(make([]byte, header, 256), reflect.ValueOf(message))
@@ -126,6 +129,19 @@ func passedFiles(control []byte) (files []*os.File) {
 		}
 	}
 	return files
+}
+
+// HungUp tells whether the other end has been closed.
+func (c *Conn) HungUp() bool {
+	fds := []unix.PollFd{{Events: unix.POLLRDHUP}}
+	raw, err := c.sock.SyscallConn()
+	if err == nil {
+		err = raw.Control(func(fd uintptr) {
+			fds[0].Fd = int32(fd)
+			_, _ = unix.Poll(fds, 0) // a signal leaves it to the next use to tell
+		})
+	}
+	return err != nil || fds[0].Revents != 0
 }
 
 // Close ends the connection, and a Receive that waits on it.

@@ -21,6 +21,7 @@ type Request struct {
 	Functions []string
 	Jobs      bool
 	Vacant    bool
+	Spares    bool
 }
 
 // Op is the kind of a Request.
@@ -28,7 +29,7 @@ type Op uint8
 
 // The first six are answered by a Reply.
 const (
-	MayRun      Op = iota + 1 // Path (empty for a builtin or a missing program), Args, Env (what the script changed), Dir
+	MayRun      Op = iota + 1 // Path (empty for a builtin or a missing program), Args, Env (what the script changed), Dir, Text (the name that it gets)
 	MayWrite                  // a redirection: Path, Truncate, Dir
 	MayRead                   // a redirection, if the Setup wants to know: Path, Dir
 	MayEval                   // text that turned up while running: Text, Dir, Path (the PATH), Functions
@@ -40,7 +41,7 @@ const (
 	Finished  // the command with this ID ended: Status
 	Line      // a command from the prompt or the stream: Typed, and Text, which has its aliases expanded
 	Done      // the script ended: Status, Signal, Dir, Path (the PATH), Functions
-	Exited    // the shell ended: Status, Signal, Jobs (some were still running), Vacant (no process is left)
+	Exited    // the shell ended: Status, Signal, Jobs (some were still running), Vacant (no process is left), Spares (what is left may stay)
 )
 
 // Order is everything that a supervisor says to a worker.
@@ -57,7 +58,8 @@ type Order struct {
 	Script  string
 	Bash    string   // where it is, if scripts may be handed to it
 	Ruled   []string // builtins that need a MayRun, because a policy rule names them
-	Stepped bool     // builtins need a MayRun too
+	Wrap    Wrap
+	Stepped bool // builtins need a MayRun too
 
 	Signal int
 	Status int
@@ -70,13 +72,21 @@ type Order struct {
 	Withhold []string
 }
 
+// Wrap is what is left to do of the wrapper that an agent tool put around a script.
+type Wrap struct {
+	Prelude  string // definitions, to run first
+	NoInput  bool
+	DirFile  string // gets the directory in which the script has succeeded
+	JobsFile string // gets the process ids of its jobs
+}
+
 // OrderKind is the kind of an Order.
 type OrderKind uint8
 
 // The orders.
 const (
 	Start     OrderKind = iota + 1 // Setup; once, first
-	Run                            // ID, Script, Bash, Ruled, Stepped; answered by Done or Exited
+	Run                            // ID, Script, Bash, Ruled, Stepped, Wrap; answered by Done or Exited
 	Prompt                         // Status (of the last line), History (the first time); answered by Line or Exited
 	Quit                           // Status; answered by Exited
 	Signal                         // Signal: ua itself received it
@@ -95,6 +105,10 @@ type Setup struct {
 	Origin  Origin // of a OneScript's text
 	Jailed  bool   // for the prompt
 	Login   bool
+	// Shared tells that the jail outlives the shell, and so may its jobs. The
+	// shell's streams then come with the order.
+	Shared  bool
+	Umask   int      // if Shared
 	Granted []string // directories that only a grant can write
 	// TellReads is for a jail that cannot hide secrets, whose readers must be known.
 	TellReads bool

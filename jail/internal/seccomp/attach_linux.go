@@ -3,30 +3,42 @@ package seccomp
 import (
 	"os"
 
+	"github.com/unixagent/ua/jail/internal/early"
 	"golang.org/x/sys/unix"
 )
 
 // Attach asks the enclosing jail's supervisor for a connection. It reports
 // false outside a jail, where the kernel rejects the request, and when the
 // supervisor declines. The file is closed on exec.
-func Attach() (*os.File, bool) {
-	for {
-		fd, _, errno := unix.Syscall6(unix.SYS_PRCTL, attachOption, 0, 0, 0, 0, 0)
-		switch errno {
-		case 0:
-			return os.NewFile(fd, "supervisor"), true
-		case unix.EINTR:
-		default:
-			return nil, false
-		}
-	}
+func Attach() (*os.File, bool) { return asFile(early.Request(attachOption)) }
+
+// Dial is Attach for the jail of an agent tool itself. It can be called once.
+func Dial() (*os.File, bool) { return asFile(early.Socket) }
+
+func asFile(fd int) (*os.File, bool) { return os.NewFile(uintptr(fd), "supervisor"), fd >= 0 }
+
+// Caller is a process that waits in Dial.
+type Caller struct {
+	PID, Umask int
+	// Take returns a copy of one of its descriptors, for as long as it waits.
+	Take func(fd int) (*os.File, error)
 }
 
 func attach(c *call, h Handlers) (int, error) {
-	if h.Attach == nil {
-		return 0, unix.EINVAL
+	var file *os.File
+	err := error(unix.EINVAL)
+	switch option := uint32(c.args[0]); {
+	case option == attachOption && h.Attach != nil:
+		file, err = h.Attach()
+	case option == early.DialOption && h.Dial != nil:
+		caller := Caller{Take: func(fd int) (*os.File, error) {
+			fd, err := c.take(fd)
+			return os.NewFile(uintptr(fd), "stream"), err
+		}}
+		if caller.PID, caller.Umask, err = statusOf(int(c.tid)); err == nil {
+			file, err = h.Dial(caller)
+		}
 	}
-	file, err := h.Attach()
 	if err != nil {
 		return 0, err
 	}

@@ -1,6 +1,7 @@
 package seccomp
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -23,10 +24,15 @@ func (c *call) stillWaiting() error {
 	return err
 }
 
+// errContinue has the kernel carry out a call.
+var errContinue = errors.New("continue")
+
 // answer ends the call with a result, or with the errno in err.
 func (c *call) answer(result int, err error) {
 	r := response{id: c.id, value: int64(result)}
-	if err != nil {
+	if errors.Is(err, errContinue) {
+		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	} else if err != nil {
 		errno := unix.EIO
 		errors.As(err, &errno)
 		r = response{id: c.id, errno: -int32(errno)}
@@ -58,21 +64,26 @@ func (c *call) pidfd() (int, error) {
 	if errors.Is(err, unix.EINVAL) {
 		// Before Linux 6.9, only the first thread of a process has a pidfd.
 		var pid int
-		if pid, err = processOf(int(c.tid)); err == nil {
+		if pid, _, err = statusOf(int(c.tid)); err == nil {
 			fd, err = unix.PidfdOpen(pid, 0)
 		}
 	}
 	return c.confirm(fd, err)
 }
 
-func processOf(tid int) (pid int, err error) {
+// statusOf returns a thread's process and umask.
+func statusOf(tid int) (pid, umask int, err error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", tid))
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	_, rest, _ := strings.Cut(string(status), "\nTgid:")
-	_, err = fmt.Sscan(rest, &pid)
-	return pid, err
+	field := func(name, format string, into *int) error {
+		_, rest, _ := strings.Cut(string(status), "\n"+name+":")
+		_, err := fmt.Sscanf(rest, format, into)
+		return err
+	}
+	err = errors.Join(field("Tgid", "%d", &pid), field("Umask", "%o", &umask))
+	return pid, umask, err
 }
 
 func (c *call) procPath(name string) string {
@@ -112,4 +123,22 @@ func (c *call) read(address uint64, size int) ([]byte, error) {
 		return nil, unix.EFAULT
 	}
 	return data, c.stillWaiting()
+}
+
+// text reads a string of the caller's, which may end just before an unmapped page.
+func (c *call) text(address uint64, limit int) (string, error) {
+	const page = 4096
+	var text []byte
+	for len(text) < limit {
+		at := address + uint64(len(text))
+		data, err := c.read(at, int(page-at%page))
+		if err != nil {
+			return "", err
+		}
+		data, _, ended := bytes.Cut(data, []byte{0})
+		if text = append(text, data...); ended {
+			return string(text), nil
+		}
+	}
+	return "", unix.ENAMETOOLONG
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"unsafe"
 
@@ -58,7 +59,7 @@ func connectUnix(c *call, h Handlers, socket int, address []byte) error {
 	}
 	name := address[familySize:]
 	if name[0] == 0 {
-		if h.Sockets == nil {
+		if h.Sockets == nil && (!h.SharedNetwork || !c.jailListens(address)) {
 			return refuse(h, "@"+string(bytes.TrimRight(name[1:], "\x00")))
 		}
 		return connectRaw(socket, address)
@@ -70,8 +71,10 @@ func connectUnix(c *call, h Handlers, socket int, address []byte) error {
 		return err
 	}
 	defer unix.Close(file)
-	held := pathAddress(fmt.Sprintf("/proc/self/fd/%d", file))
-
+	held := pathAddress(ownDescriptor(file))
+	if h.SharedNetwork && c.jailListens(held) {
+		return connectRaw(socket, held)
+	}
 	state := h.Sockets.stateOf(c, file)
 	if state == notInJail {
 		// Programs remove a dead server's socket when they see this error.
@@ -89,6 +92,26 @@ func connectUnix(c *call, h Handlers, socket int, address []byte) error {
 	default:
 		return refuse(h, path)
 	}
+}
+
+// jailListens tells whether the server at an address is in the caller's PID
+// namespace. The server sees a connection that says nothing.
+func (c *call) jailListens(address []byte) bool {
+	probe, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(probe)
+	if connectRaw(probe, address) != nil {
+		return false
+	}
+	server, err := unix.GetsockoptUcred(probe, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return false
+	}
+	theirs, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", server.Pid))
+	callers, err := os.Readlink(c.procPath("ns/pid"))
+	return err == nil && theirs == callers
 }
 
 // isStale reports whether no socket is bound at an address. A server cannot

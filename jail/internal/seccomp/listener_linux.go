@@ -20,13 +20,12 @@ type notification struct {
 	args [6]uint64
 }
 
-// response is the kernel's struct seccomp_notif_resp. Its flags, which could
-// let the call continue, are never set.
+// response is the kernel's struct seccomp_notif_resp.
 type response struct {
 	id    uint64
 	value int64
 	errno int32
-	_     uint32
+	flags uint32
 }
 
 // addition is the kernel's struct seccomp_notif_addfd.

@@ -22,6 +22,16 @@ type Handlers struct {
 	// Sockets tells the jail's Unix sockets from the host's. Without it the
 	// broker refuses them all.
 	Sockets *Sockets
+
+	// The rest are for an agent tool. Process ids are the supervisor's.
+
+	// Dial returns the file that the function Dial receives. Serve closes it.
+	Dial func(Caller) (*os.File, error)
+	// Exec can refuse a program.
+	Exec  func(Exec) error
+	Guard *Guard
+	// SharedNetwork has the broker tell the jail's sockets by who listens on them.
+	SharedNetwork bool
 }
 
 // handlers carry out the calls that the tables mark with notify, and return
@@ -34,6 +44,8 @@ var handlers = []struct {
 	{"getpid", getpid},
 	{"connect", connect},
 	{"socketpair", socketpair},
+	{"execve", execve},
+	{"execveat", execveat},
 }
 
 // A notifiedCall is a call that a filter can send to the listener.
@@ -107,6 +119,9 @@ func handle(c *call, known notifiedCall, h Handlers) (int, error) {
 		if handler.name == known.name {
 			return handler.handle(c, h)
 		}
+	}
+	if w, args := generalise(known.name, c.args); w != nil && h.Guard != nil {
+		return c.carryOut(w, h.Guard, args)
 	}
 	return 0, unix.ENOSYS
 }

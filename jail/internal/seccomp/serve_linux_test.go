@@ -160,7 +160,8 @@ func TestIdleListenersTakeNoThreads(t *testing.T) {
 
 func TestEveryNotifiedCallIsHandled(t *testing.T) {
 	for _, known := range notifiedCalls {
-		handled := false
+		write, _ := generalise(known.name, [6]uint64{})
+		handled := write != nil
 		for _, handler := range handlers {
 			handled = handled || handler.name == known.name
 		}
@@ -175,7 +176,7 @@ func TestEveryNotifiedCallIsHandled(t *testing.T) {
 
 func TestProcessOfAThread(t *testing.T) {
 	for _, task := range must(os.ReadDir("/proc/self/task")) {
-		if pid, err := processOf(number(task.Name())); err != nil || pid != os.Getpid() {
+		if pid, _, err := statusOf(number(task.Name())); err != nil || pid != os.Getpid() {
 			t.Errorf("thread %s: got %d, %v", task.Name(), pid, err)
 		}
 	}

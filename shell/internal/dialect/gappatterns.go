@@ -108,13 +108,28 @@ func (f *finder) matches(subject *syntax.Word, patterns ...*syntax.Word) {
 		if w == nil {
 			continue
 		}
-		f.pattern(w)
+		f.pattern(withoutPlainEscapes(w))
 		f.require(!f.mayHold(unquoted(w), func(value string) bool { return !plainPattern(value) }), "a variable that holds this form of pattern")
 		f.require(!slices.ContainsFunc(unquoted(w), f.holdsInput) && !slices.ContainsFunc(w.Parts, isSubstitution), "input or a command's output as an unquoted pattern")
 		// The interpreter's classes hold only ASCII.
 		f.require(!wide || !strings.Contains(f.guess(w), "[:"), "a character class for text beyond ASCII")
 		f.note(countsWideCharacters, wide && strings.ContainsAny(bare(w), "?["))
 	}
+}
+
+// withoutPlainEscapes puts a letter for each escape that the interpreter
+// matches as bash does, within brackets too.
+func withoutPlainEscapes(w *syntax.Word) *syntax.Word {
+	if text := bare(w); !strings.Contains(text, "[") || strings.Contains(text, "-_") || strings.Contains(text, "_-") {
+		return w // one may be the end of a range
+	}
+	plain := word(slices.Clone(w.Parts)...)
+	for i, part := range plain.Parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			plain.Parts[i] = &syntax.Lit{Value: strings.NewReplacer(`\\`, "c", `\(`, "c", `\)`, "c", `\|`, "c", `\[`, "c").Replace(lit.Value)}
+		}
+	}
+	return plain
 }
 
 const extendedGlob = "an extended glob"

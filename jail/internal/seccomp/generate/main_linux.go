@@ -111,10 +111,12 @@ func notifiedRows(arch architecture) []string {
 		for _, r := range table.rules {
 			for _, name := range r.calls {
 				if nr, exists := number(name, arch.id); exists && r.action == libseccomp.ActNotify {
-					rows = append(rows, fmt.Sprintf("{unix.%s, %d, %q, %q},\n", arch.audit, nr, name, r.reason))
+					if row := fmt.Sprintf("{unix.%s, %d, %q, %q},\n", arch.audit, nr, name, r.reason); !slices.Contains(rows, row) {
+						rows = append(rows, row)
+					}
 				}
 			}
 		}
 	}
-	return slices.Compact(rows)
+	return rows
 }

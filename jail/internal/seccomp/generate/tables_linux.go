@@ -2,7 +2,11 @@
 
 package main
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/jail/internal/early"
+)
 
 // attachOption is a prctl option that no kernel defines: "uajl" in ASCII.
 const attachOption = 0x75616a6c
@@ -20,6 +24,7 @@ var tables = []struct {
 	{"offline", offline},
 	{"broker", broker},
 	{"hostproc", hostProc},
+	{"tool", tool},
 	{"command", command},
 	{"allowed", allowed},
 }
@@ -62,6 +67,23 @@ var broker = []rule{
 
 // hostProc lets ps find itself in the host's /proc.
 var hostProc = []rule{notify("getpid")}
+
+// tool shows the supervisor what an agent tool starts, and has it make every
+// change to a file or a name. Opening for reading stays free.
+var tool = []rule{
+	notify("execve execveat creat truncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat"),
+	notify("unlink unlinkat rmdir rename renameat renameat2"),
+	notify("open", has(1, unix.O_WRONLY)),
+	notify("open", has(1, unix.O_RDWR)),
+	notify("open", has(1, unix.O_CREAT)),
+	notify("open", has(1, unix.O_TRUNC)),
+	notify("openat", has(2, unix.O_WRONLY)),
+	notify("openat", has(2, unix.O_RDWR)),
+	notify("openat", has(2, unix.O_CREAT)),
+	notify("openat", has(2, unix.O_TRUNC)),
+	fail("openat2", unix.ENOSYS), // a filter cannot read its flags
+	notify("prctl", is(0, early.DialOption)),
+}
 
 // command takes away what only the worker needs, and lets a nested ua find
 // its supervisor.

@@ -1,4 +1,7 @@
-package jail
+// Package thread runs code on a thread that ends with it. Namespaces,
+// capabilities, Landlock and seccomp belong to a thread, so that code may change
+// them for good.
+package thread
 
 import (
 	"errors"
@@ -8,9 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// goOnOwnThread starts f on a thread that ends with it. Namespaces, capabilities,
-// Landlock and seccomp belong to a thread, so f may change them for good.
-func goOnOwnThread(f func()) {
+// Go starts f on a thread of its own.
+func Go(f func()) {
 	go func() {
 		runtime.LockOSThread()
 		if unix.Gettid() != unix.Getpid() {
@@ -19,7 +21,7 @@ func goOnOwnThread(f func()) {
 		}
 		// The main thread cannot end. Hold it until the retry has another.
 		begun := make(chan struct{})
-		goOnOwnThread(func() {
+		Go(func() {
 			close(begun)
 			f()
 		})
@@ -28,14 +30,15 @@ func goOnOwnThread(f func()) {
 	}()
 }
 
-func onOwnThread(f func() error) error {
+// Run is Go, and waits for f.
+func Run(f func() error) error {
 	done := make(chan error, 1)
-	goOnOwnThread(func() { done <- f() })
+	Go(func() { done <- f() })
 	return <-done
 }
 
-// keepCapabilities takes all other capabilities from the calling thread.
-func keepCapabilities(keep ...uint) error {
+// KeepCapabilities takes all other capabilities from the calling thread.
+func KeepCapabilities(keep ...uint) error {
 	var data [2]unix.CapUserData
 	for _, c := range keep {
 		data[0].Permitted |= 1 << c
@@ -47,9 +50,9 @@ func keepCapabilities(keep ...uint) error {
 	return nil
 }
 
-// forbidGains keeps any program that the calling thread starts from gaining
+// ForbidGains keeps any program that the calling thread starts from gaining
 // a privilege, by being setuid or by running as root.
-func forbidGains(privileged bool) error {
+func ForbidGains(privileged bool) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("no_new_privs: %w", err)
 	}

@@ -1,0 +1,104 @@
+package seccomp
+
+import (
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/fspath"
+)
+
+// Guard keeps an agent tool from paths that no mount can protect: those that do
+// not exist yet, and those that are replaced by rename. Its paths have their
+// links resolved.
+type Guard struct {
+	// Fixed paths, and all under them, cannot be made, written, moved or removed.
+	Fixed []string
+	// Free paths are the exceptions among them.
+	Free []string
+	// Closed says the same of further paths.
+	Closed func(path string) bool
+	// Checked files can only be replaced by rename, if Check agrees.
+	Checked []string
+
+	Denied   func(path string)
+	Check    func(path string, before, after []byte) error
+	Replaced func(path string, before, after []byte)
+}
+
+// maxChecked bounds a Checked file.
+const maxChecked = 64 << 20
+
+// permit refuses a change at a guarded path.
+func (g *Guard) permit(path string) error {
+	if fspath.WithinAny(path, g.Fixed) && !fspath.WithinAny(path, g.Free) || fspath.WithinAny(path, g.Checked) || g.Closed(path) || strings.Contains(path, sealedSuffix) {
+		g.Denied(path)
+		return unix.EROFS
+	}
+	return nil
+}
+
+// permitTree also refuses the directories above a guarded path, where a rename
+// or a link would put a whole tree.
+func (g *Guard) permitTree(path string) error {
+	if slices.ContainsFunc(slices.Concat(g.Fixed, g.Checked), func(guarded string) bool { return fspath.Within(guarded, path) }) {
+		g.Denied(path)
+		return unix.EROFS
+	}
+	return g.permit(path)
+}
+
+// replace stands in for a rename onto a Checked file. That gets a new file with
+// the bytes that were checked, since the caller may still have the old one open.
+func (g *Guard) replace(from, to place) error {
+	after, err := from.contents()
+	if err != nil {
+		return err
+	}
+	before, err := to.contents()
+	if err != nil && !errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	if g.Check(to.path, before, after) != nil {
+		return unix.EROFS
+	}
+	// A name under which the guard lets nobody else open it.
+	name := to.name + sealedSuffix + strconv.FormatUint(rand.Uint64(), 36)
+	fd, err := unix.Openat(to.dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	next := os.NewFile(uintptr(fd), name)
+	_, err = next.Write(after)
+	if err = errors.Join(err, next.Sync(), next.Close()); err == nil {
+		err = unix.Renameat(to.dir, name, to.dir, to.name)
+	}
+	if err != nil {
+		_ = unix.Unlinkat(to.dir, name, 0) // the first error is the one to report
+		return err
+	}
+	g.Replaced(to.path, before, after)
+	return unix.Unlinkat(from.dir, from.name, 0)
+}
+
+const sealedSuffix = ".ua-checked-"
+
+func (p place) contents() ([]byte, error) {
+	fd, err := unix.Openat(p.dir, p.name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	f := os.NewFile(uintptr(fd), p.path)
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxChecked+1))
+	if len(data) > maxChecked {
+		return nil, unix.EFBIG
+	}
+	return data, err
+}
