@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/unixagent/ua/internal/agent"
 	"github.com/unixagent/ua/internal/supervisor"
 	"github.com/unixagent/ua/internal/terminal"
 	"github.com/unixagent/ua/jail"
@@ -18,7 +20,7 @@ import (
 func doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "doctor",
-		Usage:       "show what this machine enforces and which variables are dropped",
+		Usage:       "show what this machine enforces, and the lines that set agent tools up",
 		Description: "It builds a real jail, and fails with the remedy if it cannot.\n\nExample:\n   ua doctor",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "json", Usage: "print the report as JSON"},
@@ -85,5 +87,26 @@ func printHealth(w io.Writer, h supervisor.Health) {
 	}
 	if h.Problem != "" {
 		fmt.Fprintf(w, "\n%s\n", escapeLines(h.Problem))
+	}
+	printSetups(w, h.Tools)
+}
+
+func printSetups(w io.Writer, setups []agent.Setup) {
+	fmt.Fprintln(w, "\nTo start each agent tool under ua for good, add to your shell's start-up file:")
+	for _, s := range setups {
+		fmt.Fprintln(w, " ", terminal.Escape(s.Run))
+	}
+	fmt.Fprintln(w, "\nOr make ua only its shell, which leaves its own file tools unguarded:")
+	var printed []string
+	for _, s := range setups {
+		if len(s.Bare) == 0 {
+			fmt.Fprintf(w, "  # %s has no setting for its shell, so it needs ua run\n", s.Name)
+		}
+		for _, line := range s.Bare {
+			if !slices.Contains(printed, line) {
+				printed = append(printed, line)
+				fmt.Fprintln(w, " ", terminal.Escape(line))
+			}
+		}
 	}
 }

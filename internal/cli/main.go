@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -44,12 +45,17 @@ func escapeLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// oneLine makes text fit a table's cell.
+func oneLine(text string) string { return terminal.Escape(strings.Join(strings.Fields(text), " ")) }
+
 func dispatch(name string, args []string) (int, error) {
 	switch name {
 	case jail.KeeperName:
 		return 0, jail.Keep()
 	case terminal.RestorerName:
 		return 0, terminal.Restore()
+	case supervisor.DaemonName:
+		return 0, supervisor.Daemon(args)
 	case jail.WorkerName:
 		cell, conn, err := jail.Enter(args)
 		if err != nil {
@@ -58,7 +64,7 @@ func dispatch(name string, args []string) (int, error) {
 		return shell.Serve(cell, conn, nil)
 	}
 	// The shell never builds the flag parser: agents start it for every command.
-	if isBash(name) || strings.HasPrefix(name, "-") {
+	if jail.IsShell(filepath.Base(name)) || strings.HasPrefix(name, "-") {
 		return runShell(name, args, true)
 	}
 	leading := leadingOptions(args)
@@ -83,9 +89,9 @@ func app() *cli.App {
 		Usage:     "a shell that an AI agent can be given without fear",
 		UsageText: "ua COMMAND [OPTION...]\nua [OPTION...] -c SCRIPT [NAME [ARG...]]",
 		Description: "Every command is classified, approved where it needs to be, run in a kernel jail and logged.\n\n" +
-			"Examples:\n   ua sh -c 'git log --oneline | head -3 && go test ./...'\n   ua exec -- \"fix the failing test\"",
+			"Examples:\n   ua sh -c 'git log --oneline | head -3 && go test ./...'\n   ua run -- claude\n   ua exec -- \"fix the failing test\"",
 		Version:  version(),
-		Commands: []*cli.Command{shellCommand(), execCommand(), checkCommand(), logCommand(), doctorCommand()},
+		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), jobsCommand(), checkCommand(), logCommand(), doctorCommand()},
 		Action: func(c *cli.Context) error {
 			return fmt.Errorf("unknown command %q; see `ua --help`, or run a script with `ua sh FILE`", c.Args().First())
 		},

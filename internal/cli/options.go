@@ -136,8 +136,11 @@ func loadConfig(c *cli.Context) (*config.Config, error) {
 
 // refuseInJail stops a subcommand that needs what a jail hides.
 func refuseInJail(c *cli.Context) error {
-	cell, conn, err := jail.Attach()
-	if err != nil || cell == nil {
+	conn, err := jail.Dial()
+	if err == nil && conn == nil {
+		_, conn, err = jail.Attach()
+	}
+	if err != nil || conn == nil {
 		return err
 	}
 	conn.Close()

@@ -38,6 +38,17 @@ const statusUsage = 2
 
 func runShell(name string, args []string, asShell bool) (int, error) {
 	inv, err := parseInvocation(name, args)
+	call := supervisor.Call{Name: name, Setup: inv.setup, Script: inv.script}
+	if err != nil {
+		call.Misuse = err.Error()
+	}
+	if inv.asks == "" {
+		if conn, err := jail.Dial(); err != nil {
+			return 0, err
+		} else if conn != nil {
+			return runForTool(conn, call, inv, args)
+		}
+	}
 	switch {
 	case err != nil:
 		fmt.Fprintln(os.Stderr, "ua:", escapeLines(err.Error()))
@@ -50,13 +61,7 @@ func runShell(name string, args []string, asShell bool) (int, error) {
 	case inv.asks != "":
 		return 0, app().Run([]string{"ua", inv.asks})
 	}
-	switch {
-	case inv.setup.Origin != wire.FromStdin:
-	case term.IsTerminal(0):
-		inv.setup.Kind = wire.Interactive
-	case inv.interactive || staysOpen(os.Stdin):
-		inv.setup.Kind = wire.Streamed
-	}
+	inv.lookAtInput()
 	if cell, conn, err := jail.Attach(); err != nil {
 		return 0, err
 	} else if cell != nil {
@@ -69,6 +74,11 @@ func runShell(name string, args []string, asShell bool) (int, error) {
 	// sshd runs a command with no dash before the name, but with SHELL set to it.
 	o.Login = strings.HasPrefix(name, "-") || os.Getenv("SSH_CONNECTION") != "" && filepath.Base(os.Getenv("SHELL")) == name
 	o.Bare = asShell && inv.script.Text != nil && !strings.HasPrefix(name, "-")
+	if client, err := supervisor.Join(o, call); err != nil {
+		return 0, err
+	} else if client != nil {
+		return runClient(client, inv)
+	}
 	session, err := supervisor.Open(o)
 	if err != nil {
 		return 0, err
@@ -79,6 +89,46 @@ func runShell(name string, args []string, asShell bool) (int, error) {
 	}
 	reraise(exit)
 	return exit.Status, nil
+}
+
+// lookAtInput decides how a script on standard input is read.
+func (inv *invocation) lookAtInput() {
+	switch {
+	case inv.setup.Origin != wire.FromStdin:
+	case term.IsTerminal(0):
+		inv.setup.Kind = wire.Interactive
+	case inv.interactive || staysOpen(os.Stdin):
+		inv.setup.Kind = wire.Streamed
+	}
+}
+
+// runForTool is a shell in an agent tool's own jail: a call, unless the
+// supervisor says that the tool wants a real shell for itself.
+func runForTool(conn *wire.Conn, call supervisor.Call, inv invocation, args []string) (int, error) {
+	client, err := supervisor.Visit(conn, call)
+	if err != nil {
+		return 0, err
+	} else if client == nil {
+		real := jail.RealShell(strings.TrimPrefix(filepath.Base(call.Name), "-"))
+		return 0, fmt.Errorf("starting %s: %w", real, unix.Exec(real, append([]string{call.Name}, args...), os.Environ()))
+	}
+	inv.warnOfFlags("under `ua run` a call's own flags have no effect: those of the launch hold")
+	inv.lookAtInput()
+	return runClient(client, inv)
+}
+
+func runClient(client *supervisor.Client, inv invocation) (int, error) {
+	exit, err := client.Shell(inv.setup, inv.script)
+	if err == nil {
+		reraise(exit)
+	}
+	return exit.Status, err
+}
+
+func (inv invocation) warnOfFlags(why string) {
+	if inv.host || inv.config != "" || inv.workspace != "" || len(inv.allow)+len(inv.read)+len(inv.write) > 0 {
+		fmt.Fprintln(os.Stderr, "ua:", why)
+	}
 }
 
 // isBash tells whether ua was started under one of bash's names.
@@ -105,9 +155,7 @@ func staysOpen(input *os.File) bool {
 // runNested is a shell for a command that already runs in a jail. That jail's
 // supervisor judges it, and its flags cannot widen anything.
 func runNested(cell *jail.Cell, conn *wire.Conn, inv invocation) (status int, err error) {
-	if inv.host || inv.config != "" || inv.workspace != "" || len(inv.allow)+len(inv.read)+len(inv.write) > 0 {
-		fmt.Fprintln(os.Stderr, "ua: inside a jail ua's own flags have no effect: the enclosing jail's settings hold")
-	}
+	inv.warnOfFlags("inside a jail ua's own flags have no effect: the enclosing jail's settings hold")
 	inv.setup.Env, inv.setup.Jailed = os.Environ(), true
 	if inv.setup.Dir, err = os.Getwd(); err != nil {
 		return 0, err

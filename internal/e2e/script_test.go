@@ -28,6 +28,9 @@ func TestJail(t *testing.T) { runScripts(t, "jail") }
 // Debian 12's kernel has ABI 2, which guards neither sockets nor signals.
 func TestJailOnLandlock2(t *testing.T) { runScripts(t, "jail", "UA_LANDLOCK_ABI=2") }
 
+func TestRun(t *testing.T)            { runScripts(t, "run") }
+func TestRunOnLandlock2(t *testing.T) { runScripts(t, "run", "UA_LANDLOCK_ABI=2") }
+
 // runScripts runs the scripts in a directory of testdata. Each starts in
 // $WORK/ws, with HOME at $WORK/home.
 func runScripts(t *testing.T, dir string, env ...string) {

@@ -114,6 +114,12 @@ func methodWords(method string) string {
 		return "by the user"
 	case "always":
 		return "always, in this shell"
+	case "stored_once":
+		return "by the user, for one retry"
+	case "stored_run":
+		return "by the user, for this run"
+	case "stored_always":
+		return "by the user, for this workspace"
 	case "edited":
 		return "edited by the user"
 	case "step":

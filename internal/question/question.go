@@ -28,6 +28,8 @@ type Question struct {
 	Items   []Item
 	Dir     string
 	Lasting bool          // it offers Always, unless it is privileged
+	Remote  bool          // it is asked away from its shell: Lasting then offers ThisRun too
+	From    string        // who asks, if that is not plain
 	Single  bool          // one command in mid-run, which offers neither Step nor Edit
 	Timeout time.Duration // of silence; zero waits for ever
 }
@@ -43,11 +45,12 @@ const (
 	Edit
 	Skip
 	Quit
-	Always // yes, and to the same programs and classes for the rest of this shell
+	Always  // yes, and to the same programs and classes for the rest of this shell; if Remote, to the same command in this workspace
+	ThisRun // yes, and to the same command for as long as the agent runs
 )
 
 func (a Answer) String() string {
-	return [...]string{"silence", "yes", "step", "edit", "skip", "quit", "always"}[a]
+	return [...]string{"silence", "yes", "step", "edit", "skip", "quit", "always", "run"}[a]
 }
 
 // ErrBackground tells that another job has the terminal, so nobody can be asked.
@@ -134,7 +137,10 @@ func (q Question) otherKeys() string {
 	if !q.Single {
 		keys = "[s] step  [e] edit  " + keys
 	}
-	if q.offersAlways() {
+	switch {
+	case q.offersAlways() && q.Remote:
+		keys = "[r] for this run  [a] always, in this workspace  " + keys
+	case q.offersAlways():
 		keys = "[a] always, in this shell  " + keys
 	}
 	return keys
@@ -146,6 +152,8 @@ func (q Question) otherAnswer(key string) (a Answer, ok bool) {
 	switch key {
 	case "a":
 		return Always, q.offersAlways()
+	case "r":
+		return ThisRun, q.offersAlways() && q.Remote
 	case "s":
 		return Step, !q.Single
 	case "e":
@@ -160,7 +168,9 @@ func (q Question) otherAnswer(key string) (a Answer, ok bool) {
 
 func (s session) readKey() (Answer, error) {
 	yes := "[y] all"
-	if s.Single {
+	if s.Remote {
+		yes = "[y] once"
+	} else if s.Single {
 		yes = "[y] yes"
 	}
 	s.print("Run? " + yes + "  " + s.otherKeys() + ": ")

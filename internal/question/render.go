@@ -31,6 +31,9 @@ const promptRows = 3
 // do. If these overflow the screen, a summary that fits follows them.
 func (l layout) render(q Question) string {
 	heading := "approval needed"
+	if q.From != "" {
+		heading += " for " + q.From
+	}
 	if q.Dir != "" {
 		heading += " in " + q.Dir
 	}

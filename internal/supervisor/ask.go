@@ -1,19 +1,36 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/approval"
+	"github.com/unixagent/ua/internal/inbox"
 	"github.com/unixagent/ua/internal/question"
+	"github.com/unixagent/ua/internal/wire"
 )
 
 var errNoTerminal = errors.New("no terminal")
 
 // asker lets one question be open at a time, and a signal withdraw it.
 type asker struct {
-	turn sync.Mutex
+	// remote asks on the terminal of a thin client, if that has one.
+	remote func(context.Context, question.Question) response
+	// summon calls for the user when nobody listens. It is given the command.
+	summon func(command string)
+	agent  int // the process for whose life an approval can last; 0 for the parent
+
+	turn    sync.Mutex
+	granted []inbox.Key // through the inbox, so far
 
 	mu       sync.Mutex
 	withdraw context.CancelFunc
@@ -22,27 +39,119 @@ type asker struct {
 type response struct {
 	question.Answer
 	edited []string
-	err    error // nobody could be asked
+	err    error  // nobody could be asked
+	method string // for the log, if the answer was a stored one
+	id     string // under which the user can still approve it
 }
 
-// ask puts a question on the user's terminal. The caller holds the turn.
-func (s *Session) ask(ctx context.Context, q question.Question) (r response) {
-	if s.terminal == nil {
-		return response{err: errNoTerminal}
-	}
-	ctx, withdraw := context.WithCancel(ctx)
+// terms are what an approval is bound to, beside its question and the shell's environment.
+type terms struct {
+	open   []approval.Part
+	within string   // the script, for a question in mid-run
+	env    []string // what that has changed
+}
+
+// ask finds the answer to a question: a stored one, or else from the terminal,
+// or else from `ua approve`. The caller holds the turn.
+func (w *worker) ask(q question.Question, t terms) (r response) {
+	s := w.s
+	ctx, withdraw := context.WithCancel(w.alive)
 	defer withdraw()
 	s.asker.mu.Lock()
 	s.asker.withdraw = withdraw
 	s.asker.mu.Unlock()
+	q.Timeout = time.Duration(s.Config.Approval.TimeoutSecs) * time.Second
+	query, in := w.query(q, t), inbox.In(s.Config.DataDir)
+	if scope := in.Use(query.Key, query.Run); scope != "" {
+		r = response{Answer: question.Yes, method: "stored_" + string(scope)}
+	} else if r = s.askOnTerminal(ctx, q); errors.Is(r.err, errNoTerminal) || errors.Is(r.err, question.ErrBackground) {
+		r = s.askElsewhere(ctx, in, query, r.err)
+	}
+	if r.Answer == question.Yes && w.setup.Kind == wire.OneScript {
+		s.asker.granted = append(s.asker.granted, query.Key)
+	}
+	return r
+}
+
+func (s *Session) askOnTerminal(ctx context.Context, q question.Question) (r response) {
+	if s.asker.remote != nil {
+		return s.asker.remote(ctx, q)
+	} else if s.terminal == nil {
+		return response{err: errNoTerminal}
+	}
 	// The relay holds back what the jail writes to its pty. What goes down a
 	// pipe could reach the terminal through the program at the other end.
 	if s.pipedOut {
 		defer s.jail().Freeze()()
 	}
-	q.Timeout = time.Duration(s.Config.Approval.TimeoutSecs) * time.Second
 	r.Answer, r.edited, r.err = question.Ask(ctx, s.terminal, q)
 	return r
+}
+
+// askElsewhere fails with cause if nobody listens, or if the inbox cannot be written.
+func (s *Session) askElsewhere(ctx context.Context, in inbox.Inbox, q inbox.Query, cause error) response {
+	reply, err := in.Ask(ctx, q, func() {
+		if s.asker.summon != nil {
+			s.asker.summon(q.Command)
+		}
+	})
+	switch {
+	case errors.Is(err, inbox.ErrUnheard):
+		return response{err: cause, id: q.Key.ID()}
+	case errors.Is(err, context.Canceled):
+		return response{err: err}
+	case err != nil || reply.Answer == question.Edit && len(reply.Edited) != len(q.Question.Items):
+		return response{err: cause}
+	case reply.Answer == question.Silence:
+		return response{id: q.Key.ID()}
+	case reply.Answer == question.ThisRun || reply.Answer == question.Always: // the inbox keeps those
+		reply.Answer = question.Yes
+	}
+	return response{Answer: reply.Answer, edited: reply.Edited}
+}
+
+// query is a question as the inbox takes it.
+func (w *worker) query(q question.Question, t terms) inbox.Query {
+	s := w.s
+	var scripts []string
+	for _, item := range q.Items {
+		scripts = append(scripts, item.Script)
+	}
+	bound := []any{s.workspace, q.Dir, scripts, t.within, w.setup.Params, w.setup.Options, w.lastingEnviron(t.env)}
+	q.Lasting = true
+	for _, p := range t.open {
+		bound = append(bound, p.Text, p.Class.String(), p.Protected, p.Targets)
+		q.Lasting = q.Lasting && p.Class != guard.Privileged && !p.ByPolicy && len(p.Protected) == 0
+	}
+	command, _ := s.redactor.Redact(strings.Join(scripts, "\n"))
+	return inbox.Query{
+		Key: inbox.KeyOf(bound...), Source: w.source, Workspace: s.workspace, Run: inbox.RunOf(cmp.Or(s.asker.agent, os.Getppid())),
+		Question: q, Command: command, Earlier: s.asker.granted,
+	}
+}
+
+// passing are the variables that differ from one call, run or window to the
+// next, and that tell a program nothing about what to do.
+var passing = strings.Fields(`_ PWD OLDPWD SHLVL COLUMNS LINES TERM TERM_* COLORTERM WINDOWID TMUX TMUX_PANE STY WINDOW GPG_TTY
+	SSH_CLIENT SSH_CONNECTION SSH_TTY XDG_SESSION_* INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID TRACEPARENT
+	KITTY_* WEZTERM_* ALACRITTY_* KONSOLE_* GNOME_TERMINAL_* ZELLIJ* WT_SESSION VSCODE_IPC_* VSCODE_GIT_IPC_HANDLE STARSHIP_SESSION_KEY
+	CLAUDE_* CODEX_* GEMINI_CLI* OPENCODE_PID PI_SESSION*`)
+
+// lastingEnviron returns the environment as far as an approval is bound to it.
+func (w *worker) lastingEnviron(changed []string) (env []string) {
+	for _, variable := range slices.Concat(slices.Sorted(slices.Values(w.setup.Env)), []string{"PATH=" + w.place.path}, slices.Sorted(slices.Values(changed))) {
+		name, value, _ := strings.Cut(variable, "=")
+		if name == "PATH" { // tools add directories of one run, which the jail does not show
+			variable = strings.Join(slices.DeleteFunc(filepath.SplitList(value), func(dir string) bool {
+				_, _, exists := w.s.jail().Files().Stat(dir)
+				return filepath.IsAbs(dir) && !exists
+			}), ":")
+		}
+		if !slices.ContainsFunc(passing, func(pattern string) bool { ok, _ := path.Match(pattern, name); return ok }) {
+			env = append(env, variable)
+		}
+	}
+	return env
 }
 
 // cancel withdraws the open question, if there is one.

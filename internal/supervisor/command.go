@@ -26,6 +26,7 @@ type command struct {
 	text    string
 	program string
 	dir     string
+	env     []string // what the script has changed
 	class   guard.Class
 	toBash  string // why it is a whole script for bash, if it is one
 	started time.Time
@@ -45,7 +46,9 @@ func (c *command) event(kind string) audit.Event {
 func (c *command) finish(status int, reason string) {
 	e := withOutcome(c.event(""), status, c.started)
 	e.Reason = reason
-	c.run.finished.Add(1)
+	if c.run.finished.Add(1); c.run.chore {
+		return // the log has its whole script
+	}
 	_ = c.run.w.s.record(e) // a failure refuses the next command
 }
 
@@ -55,6 +58,12 @@ func withOutcome(e audit.Event, status int, started time.Time) audit.Event {
 		e.Type = audit.Failed
 	}
 	return e
+}
+
+// watch serves the command's listener, and calls ended when its last process has gone.
+func (c *command) watch(listener *os.File, ended func()) {
+	defer ended()
+	c.run.w.s.jail().Watch(listener, c.watcher())
 }
 
 func (c *command) watcher() jail.Watcher {

@@ -71,10 +71,15 @@ func (r *run) permit(request wire.Request) (grant []*os.File, withhold []string,
 		return nil, nil, no
 	}
 	parts := r.parts(v)
-	if no := r.confirm(c, v, parts); no != nil {
+	if r.chore {
+		if c.toBash == "" && v.Action != guard.Run {
+			return nil, nil, r.refuse("refused", c.text, "a tool's own script may only read. Run it as a command.")
+		}
+		v.Class, c.class, parts = guard.ReadOnly, guard.ReadOnly, nil
+	} else if no := r.confirm(c, v, parts); no != nil {
 		return nil, nil, no
 	}
-	if c.toBash != "" {
+	if c.toBash != "" && !r.chore {
 		e := c.event(audit.HandOver)
 		e.Reason, request.Args = c.toBash, strings.Fields(request.Text)
 		if err := s.record(e); err != nil {
@@ -112,7 +117,7 @@ func (r *run) noteReading(args []string, dir string) {
 
 func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict, error) {
 	s := r.w.s
-	c := &command{run: r, dir: request.Dir}
+	c := &command{run: r, dir: request.Dir, env: request.Env}
 	f := s.facts(place{dir: request.Dir, path: cmp.Or(environ.Get(request.Env, "PATH"), environ.Get(s.env, "PATH"))})
 	var v guard.Verdict
 	switch request.Op {
@@ -133,8 +138,12 @@ func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict, error
 		if len(args) == 0 {
 			args = []string{""}
 		}
+		path := request.Path
+		if name := r.standsFor(request); name != "" {
+			path, args = "", append([]string{name}, args[1:]...)
+		}
 		c.text, c.program = join(args), cmp.Or(request.Path, args[0])
-		v = guard.JudgeCommand(request.Path, args, request.Env, f)
+		v = guard.JudgeCommand(path, args, request.Env, f)
 	}
 	c.class = v.Class
 	return c, v, nil
@@ -163,7 +172,8 @@ func (r *run) confirm(c *command, v guard.Verdict, parts []approval.Part) *refus
 	if r.pause != nil {
 		defer r.pause()()
 	}
-	answer := s.ask(r.w.alive, question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: s.notes(open, c.toBash)}}, Dir: c.dir, Single: true, Lasting: r.w.offersAlways(open)})
+	q := question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: s.notes(open, c.toBash)}}, Dir: c.dir, Single: true, Lasting: r.w.offersAlways(open)}
+	answer := r.w.ask(q, terms{open: open, within: r.script, env: c.env})
 	r.mu.Lock()
 	stepping := r.ledger.Stepping || r.ledger.Mode == approval.Step
 	if answer.Answer == question.Always {
@@ -179,7 +189,7 @@ func (r *run) confirm(c *command, v guard.Verdict, parts []approval.Part) *refus
 	}
 	r.mu.Unlock()
 	if answer.Answer == question.Yes {
-		return r.approve(c.text, v, "user")
+		return r.approve(c.text, v, cmp.Or(answer.method, "user"))
 	}
 	no := r.deny(c.text, v, open, answer)
 	if no.skips = stepping && answer.Answer == question.Skip; !no.skips {

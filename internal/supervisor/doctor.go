@@ -3,8 +3,10 @@ package supervisor
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/agent"
 	"github.com/unixagent/ua/internal/wire"
 )
 
@@ -22,7 +24,9 @@ type Health struct {
 	// Withheld are those that read-only commands do not get.
 	Withheld []string `json:"withheld_variables"`
 	Notices  []string `json:"notices"`
-	Problem  string   `json:"problem,omitempty"`
+	// Tools has the lines that set each agent tool up.
+	Tools   []agent.Setup `json:"tools"`
+	Problem string        `json:"problem,omitempty"`
 }
 
 // Dropped is a variable's name and why it is dropped.
@@ -34,9 +38,12 @@ type Dropped struct {
 // Examine builds a jail, starts a shell in it, and reports on both.
 func Examine(o Options) Health {
 	h := Health{
-		Mode: string((&Session{Options: o}).mode()), AuditLog: o.Config.Audit.Path,
+		Mode: string(modeOf(o.Config)), AuditLog: o.Config.Audit.Path,
 		ConfigFiles: append([]string{}, o.Config.Files...), Dropped: []Dropped{}, Withheld: []string{}, Notices: []string{},
 	}
+	self, _ := os.Executable()                                                       // the jail reports a failure
+	link := filepath.Join(filepath.Dir(o.Config.DataDir), "unixagent-shell", "bash") // beside the data, which jails hide
+	h.Tools = agent.Setups(agent.Launch{Env: os.Environ(), Home: o.Config.Home, Shell: link}, self)
 	_, dropped, _ := secrets.FilterEnv(os.Environ(), o.Config.Env)
 	for _, d := range dropped {
 		h.Dropped = append(h.Dropped, Dropped(d))

@@ -11,12 +11,12 @@ import (
 func (w *worker) drive(kind wire.ShellKind, script string) wire.Request {
 	switch {
 	case kind == wire.OneScript:
-		report, no := w.runScript(script, w.source)
+		report, no := w.runCall(script)
 		if report.Op == 0 {
 			return w.order(wire.Order{Kind: wire.Quit, Status: no.status, Message: remark(no.message)})
 		}
 		return report
-	case kind == wire.Interactive && w.caller == nil:
+	case kind == wire.Interactive && w.caller == nil && !w.s.served:
 		return newConsole(w).serve()
 	}
 	for next := (wire.Order{Kind: wire.Prompt}); ; {

@@ -19,8 +19,8 @@ import (
 // stopGrace is how long a shell has to stop a command before it is replaced.
 const stopGrace = 5 * time.Second
 
-// agent is a shell while a model drives it.
-type agent struct {
+// pilot is a shell while a model drives it.
+type pilot struct {
 	s    *Session
 	w    *worker
 	quit bool
@@ -40,7 +40,7 @@ func (s *Session) Exec(instruction string, input io.Reader, asJSON bool) (int, e
 	if err != nil {
 		return StatusFailed, err
 	}
-	a, err := s.newAgent()
+	a, err := s.newPilot()
 	if err != nil {
 		return StatusFailed, err
 	}
@@ -103,9 +103,9 @@ func offer[T any](ch chan<- T, value T) {
 	}
 }
 
-// newAgent starts a shell for a model alone. Its output is one pipe that lasts
+// newPilot starts a shell for a model alone. Its output is one pipe that lasts
 // between commands, as a terminal would, so a job's output is not lost.
-func (s *Session) newAgent() (*agent, error) {
+func (s *Session) newPilot() (*pilot, error) {
 	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return nil, err
@@ -117,7 +117,7 @@ func (s *Session) newAgent() (*agent, error) {
 	start := func() (*worker, error) {
 		return s.startShell(wire.Setup{Kind: wire.Driven, Name: "ua"}, [3]*os.File{null, to, to}, "")
 	}
-	a := &agent{
+	a := &pilot{
 		s:       s,
 		capture: func(output io.Writer) func() { return copyOutput(output, from) },
 		replace: func(wire.Request) (*worker, error) { return s.startAgain(start) },
@@ -135,7 +135,7 @@ func (s *Session) startAgain(start func() (*worker, error)) (*worker, error) {
 	return start()
 }
 
-func (a *agent) propose(ctx context.Context, model string, iteration int, commands []string) ([]llm.Step, error) {
+func (a *pilot) propose(ctx context.Context, model string, iteration int, commands []string) ([]llm.Step, error) {
 	if a.quit {
 		return nil, llm.ErrQuit
 	}
@@ -162,7 +162,7 @@ func (a *agent) propose(ctx context.Context, model string, iteration int, comman
 	return steps, nil
 }
 
-func (a *agent) run(ctx context.Context, r *run, output io.Writer) (llm.Result, error) {
+func (a *pilot) run(ctx context.Context, r *run, output io.Writer) (llm.Result, error) {
 	if a.quit {
 		return llm.Result{}, llm.ErrQuit
 	}

@@ -54,7 +54,7 @@ func (c *console) instruct(instruction string) (next wire.Order, last wire.Reque
 	// That leaves out the commands' output, of which the loop may withhold some.
 	fmt.Fprintln(c.recent, "#", instruction)
 	stdout, stderr := io.MultiWriter(s.terminal.Output(os.Stdout), c.recent), io.MultiWriter(s.terminal.Output(os.Stderr), c.recent)
-	a := &agent{s: s, w: c.w}
+	a := &pilot{s: s, w: c.w}
 	a.capture = func(to io.Writer) func() { return c.capture(to, stderr) }
 	a.replace = func(report wire.Request) (*worker, error) {
 		if report.Signal == int(unix.SIGHUP) {

@@ -46,7 +46,7 @@ func (w *worker) forEachPager(template string) (report wire.Request) {
 
 // proposeShared is propose for the user's shell. A batch that would end it goes
 // back to the model whole, before anybody is asked.
-func (a *agent) proposeShared(ctx context.Context, model string, iteration int, commands []string) ([]llm.Step, error) {
+func (a *pilot) proposeShared(ctx context.Context, model string, iteration int, commands []string) ([]llm.Step, error) {
 	if !slices.ContainsFunc(commands, endsShell) {
 		return a.propose(ctx, model, iteration, commands)
 	}

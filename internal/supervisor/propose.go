@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/unixagent/ua/audit"
@@ -22,23 +23,24 @@ func (w *worker) propose(scripts []string, source string, iteration int) []propo
 	for method := "user"; ; method = "edited" {
 		proposals := make([]proposal, len(scripts))
 		var asked []*proposal
+		var open []approval.Part
 		q := question.Question{Dir: w.place.dir}
 		for i, script := range scripts {
 			p := &proposals[i]
 			if *p = w.judge(w.newRun(script, source, iteration)); p.refusal == nil {
-				asked = append(asked, p)
+				asked, open = append(asked, p), append(open, p.open...)
 				q.Items = append(q.Items, question.Item{Script: script, Verdict: p.run.verdict, Notes: w.s.notes(p.open, p.run.toBash)})
 				q.Lasting = q.Lasting || w.offersAlways(p.open)
 			}
 		}
 		answer := response{Answer: question.Yes}
-		if slices.ContainsFunc(asked, func(p *proposal) bool { return len(p.open) > 0 }) {
+		if len(open) > 0 {
 			w.s.asker.turn.Lock()
-			answer = w.s.ask(w.alive, q)
+			answer = w.ask(q, terms{open: open})
 			w.s.asker.turn.Unlock()
 		}
 		if answer.Answer != question.Edit {
-			settle(asked, answer, method)
+			settle(asked, answer, cmp.Or(answer.method, method))
 			return proposals
 		}
 		scripts = slices.Clone(scripts)

@@ -81,7 +81,7 @@ func (r *run) deny(text string, v guard.Verdict, open []approval.Part, answer re
 	if len(open) > 0 {
 		p := slices.MaxFunc(open, func(a, b approval.Part) int { return int(a.Class) - int(b.Class) })
 		e.Rule, e.Reason = p.Rule, p.Reason+"; "+why
-		part, explanation = p.Text, fmt.Sprintf("it is %s (%s; rule %s), and %s. %s", p.Class, p.Reason, p.Rule, why, r.remedy(open))
+		part, explanation = p.Text, fmt.Sprintf("it is %s (%s; rule %s), and %s. %s", p.Class, p.Reason, p.Rule, why, r.remedy(open, answer.id))
 	}
 	_ = r.w.s.record(e) // nothing runs either way
 	no := r.refuse("refused", part, explanation)
@@ -90,20 +90,23 @@ func (r *run) deny(text string, v guard.Verdict, open []approval.Part, answer re
 }
 
 // remedy says what would let the open parts run.
-func (r *run) remedy(open []approval.Part) string {
+func (r *run) remedy(open []approval.Part, id string) (remedy string) {
+	if id != "" {
+		remedy = fmt.Sprintf("Ask the user to run `ua approve %s` in a terminal, and then retry this exact command. ", id)
+	}
 	var classes []string
 	for _, p := range open {
 		switch {
 		case len(p.Protected) > 0:
-			return fmt.Sprintf("%s is protected: only a yes on a terminal, to a question that names it, allows this.", p.Protected[0])
+			return remedy + fmt.Sprintf("%s is protected: only a yes on a terminal, to a question that names it, allows this.", p.Protected[0])
 		case p.ByPolicy:
-			return fmt.Sprintf("The rule at %s asks every time: answer on a terminal, or change the rule.", p.Rule)
+			return remedy + fmt.Sprintf("The rule at %s asks every time: answer on a terminal, or change the rule.", p.Rule)
 		case !slices.Contains(classes, p.Class.String()):
 			classes = append(classes, p.Class.String())
 		}
 	}
 	list := strings.Join(classes, ",")
-	return fmt.Sprintf("The user can allow it with --allow %s, UA_ALLOW=%s, or approval.allow in %s.", list, list, r.w.s.Config.File)
+	return remedy + fmt.Sprintf("The user can allow it with --allow %s, UA_ALLOW=%s, or approval.allow in %s.", list, list, r.w.s.Config.File)
 }
 
 func (r *run) refuse(verb, part, why string) *refusal {

@@ -21,6 +21,7 @@ type run struct {
 	script    string
 	verdict   guard.Verdict
 	toBash    string       // the gap for which it was judged as one for bash
+	chore     bool         // it is a tool's own: never asked about, and held to the read-only grant
 	finished  atomic.Int32 // commands
 	// pause stops the script's timeout, if it has one, while the user is asked.
 	pause func() (resume func())
@@ -93,9 +94,9 @@ func (s *Session) ruled() (names []string) {
 func (r *run) execute() (wire.Request, outcome) {
 	started := time.Now()
 	r.mu.Lock()
-	stepped := r.ledger.AsksAll()
+	stepped := r.ledger.AsksAll() && !r.chore
 	r.mu.Unlock()
-	report := r.w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Stepped: stepped, Bash: r.w.s.bash(), Ruled: r.w.s.ruled()})
+	report := r.w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Stepped: stepped, Bash: r.w.s.bash(), Ruled: r.w.s.ruled(), Wrap: r.wrap()})
 	r.mu.Lock()
 	o := r.outcome
 	r.ended = true
@@ -106,7 +107,7 @@ func (r *run) execute() (wire.Request, outcome) {
 		report.Status = StatusRefused
 	}
 	// A script that was one program has its line already.
-	if r.finished.Load() != 1 || len(r.verdict.Commands) != 1 {
+	if !r.chore && (r.finished.Load() != 1 || len(r.verdict.Commands) != 1) {
 		_ = r.w.s.record(withOutcome(r.verdictEvent("", r.script, r.verdict), report.Status, started)) // a failure refuses the next script
 	}
 	return report, o

@@ -45,20 +45,36 @@ type Options struct {
 	Bare bool
 	// Login marks a user's login shell, which has to start in their home.
 	Login bool
+
+	programs []string // to show beside the usual ones
 }
 
-// Session is one run of ua: a log, a terminal if there is one, and a jail.
+// common is what all calls under one supervisor share.
+type common struct {
+	redactor *secrets.Redactor
+	log      *audit.Log
+	current  atomic.Pointer[jail.Jail] // replaced when a model's shell is restarted
+	tally    *tally                    // nil unless a summary is wanted
+	toolJail *jail.Jail                // under `ua run`
+
+	findBash sync.Once
+	bashPath string
+}
+
+// Session is one call of ua: its settings, a terminal if there is one, and a
+// log and a jail, which may be shared.
 type Session struct {
 	Options
+	*common
 	dir       string
 	workspace string
 	env       []string // for the jail
-	redactor  *secrets.Redactor
+	// served tells that the call is a thin client's, in a shared jail.
+	served bool
+	guest  *guest // if served
 
-	log      *audit.Log
 	terminal *terminal.Terminal
 	relay    *terminal.Relay
-	current  atomic.Pointer[jail.Jail] // replaced when a model's shell is restarted
 
 	// remarks is where the shell's own messages go, so that ours fall in line.
 	remarks io.Writer
@@ -69,17 +85,26 @@ type Session struct {
 	copying  sync.WaitGroup
 	asker    asker
 
-	findBash sync.Once
-	bashPath string
-
 	mu      sync.Mutex
 	workers map[*worker]bool
 	logErr  error
+	judged  bool // a script was proposed, and the tally has not counted it yet
 }
 
 // Open prepares a session. Nothing runs unless its log can be written.
-func Open(o Options) (_ *Session, err error) {
-	s := &Session{Options: o, workers: map[*worker]bool{}}
+func Open(o Options) (*Session, error) {
+	if o.Bare {
+		o.programs = callersBinary()
+	}
+	s, err := open(o, os.Environ(), locate)
+	if err == nil {
+		s.terminal = terminal.Open()
+	}
+	return s, err
+}
+
+func open(o Options, env []string, locate func(Options) (dir, workspace string, err error)) (_ *Session, err error) {
+	s := &Session{Options: o, common: &common{}, workers: map[*worker]bool{}}
 	// First, so that the keeper starts up while the rest is prepared.
 	if err = s.startJail(); err != nil {
 		return nil, err
@@ -92,12 +117,11 @@ func Open(o Options) (_ *Session, err error) {
 	if s.dir, s.workspace, err = locate(o); err != nil {
 		return nil, err
 	}
-	s.env, _, s.redactor = secrets.FilterEnv(os.Environ(), o.Config.Env)
+	s.env, _, s.redactor = secrets.FilterEnv(env, o.Config.Env)
 	s.log, err = audit.Open(audit.Options{Path: o.Config.Audit.Path, RetainDays: o.Config.Audit.RetainDays, Redact: s.redactor.Redact})
 	if err != nil {
 		return nil, err
 	}
-	s.terminal = terminal.Open()
 	return s, nil
 }
 
@@ -116,21 +140,19 @@ func (s *Session) bash() string {
 	return s.bashPath
 }
 
-func (s *Session) mode() jail.Mode {
-	if !s.Config.Sandbox.Enabled {
+func (s *Session) mode() jail.Mode { return modeOf(s.Config) }
+
+func modeOf(c *config.Config) jail.Mode {
+	if !c.Sandbox.Enabled {
 		return jail.Off
 	}
-	return jail.Mode(s.Config.Sandbox.Mode)
+	return jail.Mode(c.Sandbox.Mode)
 }
 
 // Close ends everything in the jail and gives the terminal back.
 func (s *Session) Close() error {
 	s.closeJail()
-	wire.CloseAll(s.diverted)
-	s.copying.Wait()
-	if s.relay != nil {
-		s.relay.Close()
-	}
+	s.closeStreams()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return cmp.Or(s.logErr, s.log.Close())
@@ -138,6 +160,10 @@ func (s *Session) Close() error {
 
 func (s *Session) closeJail() {
 	s.jail().Close()
+	s.closeWorkers()
+}
+
+func (s *Session) closeWorkers() {
 	s.mu.Lock()
 	workers := s.workers
 	s.workers = map[*worker]bool{}
@@ -152,6 +178,7 @@ func (s *Session) record(e audit.Event) error {
 	err := s.log.Write(e)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.tally.count(s, e)
 	s.logErr = cmp.Or(s.logErr, err)
 	return s.logErr
 }
@@ -171,6 +198,11 @@ func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source strin
 	if s.remarks = streams[2]; !s.jail().Layers().Namespaces {
 		s.redactor.AddPrivateFiles(s.Config.Home) // nothing hides them, and their text could reach the log
 	}
+	return s.startWorker(conn, setup, source)
+}
+
+// startWorker tells a worker that waits on conn what shell to be.
+func (s *Session) startWorker(conn *wire.Conn, setup wire.Setup, source string, streams ...*os.File) (*worker, error) {
 	setup.Env, setup.Dir = s.jail().Environ(s.env), s.dir
 	w := s.newWorker(conn, source, nil)
 	w.place = place{dir: s.dir, path: environ.Get(setup.Env, "PATH")}
@@ -178,7 +210,7 @@ func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source strin
 	setup.Granted = s.jail().Granted()
 	setup.TellReads = setup.Kind != wire.OneScript && !s.jail().Layers().Namespaces
 	go w.listen()
-	return w, conn.Send(wire.Order{Kind: wire.Start, Setup: setup})
+	return w, conn.Send(wire.Order{Kind: wire.Start, Setup: setup}, streams...)
 }
 
 func (s *Session) spec() jail.Spec {
@@ -194,7 +226,7 @@ func (s *Session) spec() jail.Spec {
 	}
 	sum := sha256.Sum256([]byte(s.workspace))
 	spec := jail.Spec{
-		Workspace: s.workspace, Home: c.Home, Dir: s.dir, Env: s.env, Host: s.Host,
+		Workspace: s.workspace, Home: c.Home, Dir: s.dir, Env: s.env, Host: s.Host, Programs: s.programs,
 		Writable:  slices.Concat(expand(c.Sandbox.WritablePaths), s.Write),
 		Readable:  slices.Concat(expand(c.Sandbox.ReadablePaths), s.Read),
 		Denied:    append(expand(c.Sandbox.DeniedPaths), c.Audit.Path),
@@ -202,6 +234,9 @@ func (s *Session) spec() jail.Spec {
 		OwnFiles:  c.Files,
 		State:     filepath.Join(c.DataDir, "workspaces", fmt.Sprintf("%x", sum[:12])),
 		SharedTmp: c.Sandbox.Tmp == "shared" || c.Sandbox.Tmp == "auto" && s.Bare,
+	}
+	if spec.SharedTmp { // Claude Code runs git there, which obeys what it finds
+		spec.Denied = append(spec.Denied, fmt.Sprintf("/tmp/claude-%d/bash-edit-diff", os.Getuid()))
 	}
 	if s.relay != nil {
 		spec.Terminal = s.relay.Slave().Name()

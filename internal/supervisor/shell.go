@@ -31,10 +31,13 @@ type Exit struct {
 	Typed bool
 }
 
+// shellSignals are passed on to a shell.
+var shellSignals = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM}
+
 // Shell runs a shell in the jail, on ua's own streams, until it ends.
 func (s *Session) Shell(setup wire.Setup, script Script) (Exit, error) {
 	signals := make(chan os.Signal, 8)
-	s.catch(signals, unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM)
+	s.catch(signals, shellSignals...)
 	streams, err := s.standardStreams()
 	if err != nil {
 		return Exit{}, err
@@ -107,7 +110,7 @@ func (s *Session) openScript(name string) (*os.File, error) {
 
 // catch takes over signals, but for those that ua was started with ignored.
 func (s *Session) catch(into chan os.Signal, signals ...os.Signal) {
-	if s.terminal != nil {
+	if signals = slices.Clone(signals); s.terminal != nil {
 		signals = append(signals, unix.SIGTSTP)
 	}
 	signal.Notify(into, slices.DeleteFunc(signals, signal.Ignored)...)
@@ -122,10 +125,14 @@ func (s *Session) forward(signals <-chan os.Signal, w *worker, last *atomic.Int3
 			continue
 		}
 		last.Store(int32(sig))
-		_ = w.conn.Send(wire.Order{Kind: wire.Signal, Signal: int(sig)}) // the shell may have ended
-		if sig == unix.SIGINT || sig == unix.SIGTERM || sig == unix.SIGHUP {
-			s.asker.cancel()
-		}
+		s.signal(w, sig)
+	}
+}
+
+func (s *Session) signal(w *worker, sig syscall.Signal) {
+	_ = w.conn.Send(wire.Order{Kind: wire.Signal, Signal: int(sig)}) // the shell may have ended
+	if sig == unix.SIGINT || sig == unix.SIGTERM || sig == unix.SIGHUP {
+		s.asker.cancel()
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"golang.org/x/term"
+
+	"github.com/unixagent/ua/internal/wire"
 )
 
 // standardStreams returns ua's own streams for the jail, which gets no
@@ -30,6 +32,14 @@ func (s *Session) standardStreams() (streams [3]*os.File, err error) {
 		}
 	}
 	return streams, nil
+}
+
+func (s *Session) closeStreams() {
+	wire.CloseAll(s.diverted)
+	s.copying.Wait()
+	if s.relay != nil {
+		s.relay.Close()
+	}
 }
 
 func (s *Session) pty() (_ *os.File, err error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/internal/wrapper"
 )
 
 // These bound what one worker can make the supervisor hold.
@@ -28,6 +29,7 @@ type worker struct {
 	place    place      // where its last script left it
 	setup    wire.Setup // as far as it bears on a verdict
 	standing approval.Standing
+	wrapped  *wrapper.Call // if its script came in a wrapper
 
 	reports chan wire.Request // closed when the worker has gone
 	alive   context.Context   // ends with the worker, and withdraws its questions
@@ -82,7 +84,7 @@ func (w *worker) listen() {
 			})
 		case wire.Listening:
 			if c := w.command(request.ID, false); c != nil && len(files) == 1 && w.caller == nil {
-				go w.s.jail().Watch(files[0], c.watcher())
+				go c.watch(files[0], w.s.guest.enter(c))
 				files = nil
 			}
 		case wire.Finished:
@@ -106,7 +108,9 @@ func (w *worker) reply(request wire.Request) {
 	reply, grant := wire.Order{}, []*os.File(nil)
 	switch {
 	case request.Op == wire.Suspended:
-		if w.s.relay != nil {
+		if w.s.served {
+			w.s.guest.suspend()
+		} else if w.s.relay != nil {
 			w.s.suspend()
 		}
 	case r == nil:
@@ -165,7 +169,11 @@ func (w *worker) order(o wire.Order) wire.Request {
 	if w.caller != nil {
 		return report
 	}
-	if status, err := w.s.jail().KillWorker(); err == nil && status.Signaled() {
+	kill := w.s.jail().KillWorker
+	if w.s.served {
+		kill = w.s.guest.seat.KillWorker
+	}
+	if status, err := kill(); err == nil && status.Signaled() {
 		report.Status, report.Signal = 128+int(status.Signal()), int(status.Signal())
 	} else {
 		say(w.s.remarks, "the shell in the jail ended unexpectedly")

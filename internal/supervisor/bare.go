@@ -1,0 +1,119 @@
+package supervisor
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail"
+)
+
+// Join makes a bare call the client of its workspace's shared jail. If there is
+// none it starts one, unless the script only reads and so leaves nothing behind
+// that a later call could want. A call that gets no client runs alone.
+func Join(o Options, call Call) (*Client, error) {
+	if !o.Bare || o.Login || modeOf(o.Config) == jail.Off {
+		return nil, nil
+	}
+	dir, workspace, err := locate(o)
+	if err != nil {
+		return nil, err
+	}
+	o.Workspace, o.programs = workspace, callersBinary()
+	call.bare, call.flags = true, flags{Workspace: workspace, Allow: o.Allow, Read: o.Read, Write: o.Write, Host: o.Host, Programs: o.programs}
+	if slices.Contains(o.Config.Files, o.Config.File) {
+		call.flags.Config = o.Config.File
+	}
+	// A supervisor that was just ending turns a call away, and the next one takes it.
+	const attempts = 5
+	for range attempts {
+		conn := reach(o, func() bool { return mayLinger(o, dir, *call.Script.Text) })
+		if conn == nil {
+			break
+		}
+		if c, err := Visit(conn, call); !errors.Is(err, errTurnedAway) {
+			return c, err
+		}
+	}
+	return nil, nil
+}
+
+// jailName is the same for calls that may share a jail: those whose settings
+// show and hide the same. What each may run unasked is not the jail's business.
+func jailName(o Options) string {
+	c, sum := o.Config, sha256.New()
+	fmt.Fprintf(sum, "%q %q %q %v %#v %q %q %v %q", o.Workspace, o.Read, o.Write, o.Host, c.Sandbox, c.Home, c.ConfigDir, c.Audit, os.Getenv(jail.ABIVariable))
+	fmt.Fprintf(sum, "%q %q %q", o.programs, os.Getenv("CLAUDE_CONFIG_DIR"), os.Getenv("CODEX_HOME"))
+	for _, file := range c.Files {
+		if file == c.File && filepath.Dir(file) != c.ConfigDir { // a jail protects those that it knows
+			fmt.Fprintf(sum, "%q", file)
+		}
+	}
+	// Nor may a call go to another version of ua, or out of its container.
+	for _, path := range []string{"/proc/self/exe", "/proc/self/ns/mnt", "/proc/self/ns/user"} {
+		var st syscall.Stat_t
+		_ = syscall.Stat(path, &st)
+		if fmt.Fprint(sum, st.Dev, st.Ino); path == "/proc/self/exe" {
+			fmt.Fprint(sum, st.Mtim)
+		}
+	}
+	return fmt.Sprintf("bare-%x", sum.Sum(nil)[:12])
+}
+
+// reach returns nil if there is no supervisor and none is wanted, or none can
+// be had, as on a full disk.
+func reach(o Options, wanted func() bool) (conn *wire.Conn) {
+	name := jailName(o)
+	if dir, err := openSocketDir(o.Config, false); err == nil {
+		conn, _ = dir.dial(name)
+		dir.Close()
+	}
+	if conn != nil || !wanted() {
+		return conn
+	}
+	dir, err := openSocketDir(o.Config, true)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	var socket *os.File
+	_ = dir.locked(func() (err error) {
+		if conn, err = dir.dialOrClear(name); err == nil {
+			return nil
+		}
+		l, err := dir.listen(name)
+		if err != nil {
+			return err
+		}
+		defer l.Close()
+		if socket, err = l.File(); err == nil {
+			conn, err = dir.dial(name)
+		}
+		return err
+	})
+	if socket == nil {
+		return conn
+	}
+	defer socket.Close()
+	// If it does not start, the socket closes and the call is turned away.
+	if starter := startDaemon(socket, dir.File, name, daemonStarter); starter != nil {
+		go func() { _, _ = starter.Wait() }() // it has nothing to report
+	}
+	return conn
+}
+
+// startDaemon starts one stage of a workspace's supervisor.
+func startDaemon(socket, dir *os.File, args ...string) *os.Process {
+	cmd := &exec.Cmd{
+		Path: "/proc/self/exe", Args: append([]string{DaemonName}, args...), Dir: "/",
+		ExtraFiles: []*os.File{socket, dir}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	_ = cmd.Start()
+	return cmd.Process
+}

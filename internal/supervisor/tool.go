@@ -1,0 +1,195 @@
+package supervisor
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/unixagent/ua/internal/agent"
+	"github.com/unixagent/ua/internal/config"
+	"github.com/unixagent/ua/internal/environ"
+	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail"
+)
+
+// toolRun is an agent tool under `ua run`: its own jail, and the one of its commands.
+type toolRun struct {
+	s    *Session
+	plan agent.Plan
+	hub  *hub
+	jail *jail.Jail
+	self os.FileInfo // ua
+
+	first    atomic.Pointer[os.Process] // the one that was launched
+	helpers  sync.Map                   // the ids of clients that are about to become a real shell
+	shells   atomic.Int32               // calls
+	told     sync.Map                   // what has been said once
+	refusals atomic.Int32               // by its own jail
+	copying  sync.Mutex
+
+	summoning sync.Mutex
+	summoned  time.Time
+
+	mu       sync.Mutex
+	programs []string // that it started without a shell
+}
+
+// Run starts an agent tool whose shell is ua, and returns when it has ended,
+// with how many refusals there were.
+func Run(o Options, args []string) (exit Exit, refusals int, err error) {
+	program, err := exec.LookPath(args[0])
+	if err == nil {
+		program, err = filepath.Abs(program)
+	}
+	if err != nil {
+		return notStarted(args[0], err), 0, nil
+	}
+	s, err := Open(o)
+	if err != nil {
+		return exit, 0, err
+	}
+	defer func() { err = cmp.Or(err, s.Close()) }()
+	s.tally, s.remarks = &tally{}, os.Stderr
+	t := &toolRun{s: s}
+	held, err := t.prepare(program, args)
+	if t.jail != nil {
+		defer t.jail.Close()
+	}
+	if err != nil {
+		return exit, 0, err
+	}
+	defer t.listenForJobs()()
+	go t.hub.startSpare()
+	if exit, err = t.supervise(held); err != nil {
+		t.hub.close()
+		return exit, 0, err
+	}
+	t.jail.Kill()
+	t.conclude(t.hub.close())
+	return exit, s.tally.refusals, nil
+}
+
+// prepare builds both jails.
+func (t *toolRun) prepare(program string, args []string) (_ *jail.HeldTool, err error) {
+	s, c := t.s, t.s.Config
+	if layers := s.jail().Layers(); !layers.Namespaces || !layers.Seccomp {
+		return nil, fmt.Errorf("`ua run` needs a jail with user namespaces and seccomp, to confine %s and to catch its commands. Without one, `ua doctor` shows how to make ua its shell", args[0])
+	}
+	t.plan, err = agent.Prepare(agent.Launch{
+		Program: program, Args: args[1:], Env: os.Environ(), Home: c.Home, Workspace: s.workspace, Dir: s.dir, Shell: jail.ToolShell,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if t.jail, err = jail.StartForTool(s.mode(), s.terminal != nil); err != nil {
+		return nil, err
+	}
+	if t.self, err = os.Stat("/proc/self/exe"); err != nil {
+		return nil, err
+	}
+	s.toolJail = t.jail
+	state := slices.Clone(t.plan.State)
+	for _, path := range c.Run.StatePaths {
+		state = append(state, config.ExpandPath(path, c.Home, cmp.Or(s.workspace, s.dir)))
+	}
+	s.Write = slices.Concat(s.Write, t.plan.Dirs)
+	spec := s.spec()
+	spec.Programs = append(slices.Clone(t.plan.Install), program)
+	forCommands := spec
+	forCommands.Denied = slices.Concat(spec.Denied, state, t.plan.Mixed)
+	if t.hub, err = newHub(s, forCommands, true); err != nil {
+		return nil, err
+	}
+	for _, stream := range []*os.File{os.Stderr, os.Stdout, os.Stdin} {
+		if path, err := os.Readlink(fmt.Sprintf("/proc/self/fd/%d", stream.Fd())); err == nil && term.IsTerminal(int(stream.Fd())) {
+			spec.Terminal = path
+		}
+	}
+	held, err := t.jail.HoldTool(spec,
+		jail.Tool{State: state, Private: t.plan.Private, Fixed: t.plan.Fixed, Shown: t.plan.Shown, Scraps: t.plan.Scraps, Copied: t.plan.Mixed, PlainShells: t.plan.TakesSh},
+		jail.Command{Path: program, Args: append(args[:1:1], t.plan.Args...), Env: t.toolEnviron(), Dir: s.dir},
+		[3]*os.File{os.Stdin, os.Stdout, os.Stderr})
+	if err != nil {
+		return nil, err
+	}
+	for _, notice := range slices.Concat(s.notices(), t.plan.Notices) {
+		say(s.remarks, notice)
+	}
+	classes, err := s.classesAtLaunch()
+	s.Allow = append(s.Allow, classes...)
+	return held, cmp.Or(err, t.copyIn())
+}
+
+// toolEnviron is the commands' environment with the tool's own keys and settings.
+func (t *toolRun) toolEnviron() []string {
+	rules := t.s.Config.Env
+	rules.Allow = slices.Concat(rules.Allow, t.plan.Keys, t.s.Config.Run.KeepEnv)
+	env, _ := t.s.redactor.FilterEnv(os.Environ(), rules)
+	for _, variable := range t.plan.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		env = environ.Set(env, name, value)
+	}
+	return env
+}
+
+// listenForJobs serves `ua jobs`, and keeps the tool's secrets hidden between calls.
+func (t *toolRun) listenForJobs() (stop func()) {
+	ticker := time.NewTicker(time.Second)
+	go func() {
+		for range ticker.C {
+			_, _ = t.jail.HideAgain(), t.s.jail().HideAgain() // the next call reports a failure
+		}
+	}()
+	name := "run-" + t.s.log.Session()
+	dir, err := openSocketDir(t.s.Config, true)
+	if err == nil {
+		err = dir.locked(func() error {
+			l, err := dir.listen(name)
+			if err != nil {
+				return err
+			}
+			go acceptAll(l, func() bool { return true }, func(conn *wire.Conn) {
+				var hi hello
+				if receive(conn, &hi) == nil {
+					t.hub.report(conn, hi)
+				}
+			})
+			return nil
+		})
+	}
+	if err != nil {
+		say(t.s.remarks, "`ua jobs` will not list the jobs of this run: "+err.Error())
+		return ticker.Stop
+	}
+	return func() {
+		ticker.Stop()
+		dir.remove(name)
+	}
+}
+
+// conclude prints the summary.
+func (t *toolRun) conclude(ended []Job) {
+	s := t.s
+	s.tally.summarise(s.remarks, t.plan.Name, s.log.Session())
+	for _, job := range ended[:min(len(ended), maxSummed)] {
+		say(s.remarks, "  ended the job "+quote(job.Command))
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// A tool that we know runs git and the like itself, and says nothing by that.
+	if len(t.programs) > 0 && !t.plan.Known {
+		say(s.remarks, fmt.Sprintf("  bypassed ua: %s started %s by itself, in its own jail but neither judged nor logged", t.plan.Name, strings.Join(t.programs, ", ")))
+	}
+	if t.shells.Load() == 0 {
+		say(s.remarks, fmt.Sprintf("  no command of %s arrived in ua; if it ran any, they bypassed ua", t.plan.Name))
+	}
+}

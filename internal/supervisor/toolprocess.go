@@ -1,0 +1,90 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/jail"
+)
+
+// supervise starts the tool, and stands in for it before the user's shell until it ends.
+func (t *toolRun) supervise(held *jail.HeldTool) (Exit, error) {
+	signals := make(chan os.Signal, 8)
+	(&Session{}).catch(signals, shellSignals...)
+	err := held.Start(jail.ToolWatcher{
+		Violation: t.violation, Dial: t.dial, Exec: t.exec, Denied: t.denied, Check: t.check, Replaced: t.copyOut,
+	})
+	first := t.first.Load()
+	if err != nil || first == nil {
+		return Exit{}, errors.Join(errors.New("the tool did not start"), err)
+	}
+	go func() {
+		for sig := range signals {
+			// The terminal sends these to the tool too, and some tools quit at the second.
+			if typed := sig == unix.SIGINT || sig == unix.SIGQUIT; !typed || !t.s.terminal.InForeground() {
+				_ = first.Signal(sig) // it may have ended
+			}
+		}
+	}()
+	for {
+		status, err := held.Wait()
+		switch {
+		case err != nil:
+			return Exit{}, err
+		case status.Signaled():
+			return Exit{Status: 128 + int(status.Signal()), Signal: status.Signal()}, nil
+		case status.Exited():
+			return Exit{Status: status.ExitStatus()}, nil
+		case t.s.terminal != nil && processOf(first.Pid).stopped:
+			// A tool that suspends itself cannot signal ua, whose stop the user's shell waits for.
+			t.s.terminal.Suspend()
+			_ = first.Signal(unix.SIGCONT)
+		}
+	}
+}
+
+// process is what /proc tells of one. It is zero for one that has gone.
+type process struct {
+	pid, parent int
+	stopped     bool
+}
+
+func processOf(pid int) process {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	if len(fields) < 2 {
+		return process{}
+	}
+	parent, _ := strconv.Atoi(fields[1])
+	return process{pid: pid, parent: parent, stopped: fields[0] == "T"}
+}
+
+// isTool tells the tool's own processes from its hooks and MCP servers.
+func (t *toolRun) isTool(pid int) bool {
+	if first := t.first.Load(); !t.plan.Known || first != nil && first.Pid == pid {
+		return true
+	}
+	exe, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+	// In doubt its shells go to the commands' jail.
+	return err != nil || t.plan.Runs(exe, procList(pid, "cmdline"))
+}
+
+// notStarted reports a program that was not found or cannot run, with a shell's status for that.
+func notStarted(name string, err error) Exit {
+	exit := Exit{Status: 126}
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		exit.Status = 127
+	}
+	if failure, ok := errors.AsType[*exec.Error](err); ok {
+		err = failure.Err
+	}
+	say(os.Stderr, fmt.Sprintf("cannot run %s: %v", name, err))
+	return exit
+}

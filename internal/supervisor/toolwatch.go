@@ -1,0 +1,111 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail"
+)
+
+// isHelper tells a shell that the tool wants for itself, as for a hook or an
+// MCP server, from one for a model's command. Only the latter is a call.
+func (t *toolRun) isHelper(pid int, hi hello) bool {
+	name, first := strings.TrimPrefix(filepath.Base(hi.Name), "-"), t.first.Load()
+	switch {
+	case !jail.IsShell(name):
+		return false
+	case first != nil && first.Pid == pid: // the tool is a script
+		return true
+	case hi.Origin == wire.FromFile: // no tool that we know sends a command that way
+		return t.plan.Known || !t.s.jail().Exposes(fspath.Join(hi.Dir, hi.File)) && !fspath.WithinAny(fspath.Join(hi.Dir, hi.File), jail.ScratchDirs())
+	case hi.Origin == wire.FromArgument && slices.Contains(t.plan.Own, hi.Text):
+		return true
+	case name == "sh" && !t.plan.TakesSh: // it is a link to bash
+		return true
+	}
+	return hi.Name != jail.ToolShell && !t.isTool(processOf(pid).parent)
+}
+
+// sendAway lets a client become the real shell.
+func (t *toolRun) sendAway(conn *wire.Conn, pid int) {
+	t.helpers.Store(pid, true)
+	_ = conn.Send(hubSays{Op: stayAway}) // the client may have gone
+}
+
+// otherShells are those that ua cannot stand in for.
+var otherShells = []string{"fish", "nu", "pwsh", "csh", "tcsh", "ash", "mksh", "rbash", "busybox", "elvish", "xonsh"}
+
+// exec looks at each program that starts in the tool's jail, for a command that does not come to ua.
+func (t *toolRun) exec(e jail.Exec) error {
+	if t.first.Load() == nil {
+		first, err := os.FindProcess(e.PID)
+		t.first.Store(first)
+		return err
+	}
+	if _, helper := t.helpers.LoadAndDelete(e.PID); helper || os.SameFile(e.File, t.self) || len(e.Args) == 0 || e.PID == t.first.Load().Pid {
+		return nil
+	}
+	if !t.isTool(processOf(e.PID).parent) {
+		return nil
+	}
+	name, text := filepath.Base(e.Args[0]), e.Args[len(e.Args)-1]
+	isShell := jail.IsShell(name) || slices.Contains(otherShells, name)
+	planted := t.s.jail().Exposes(e.Path) || t.jail.CommandsWrite(e.Path)
+	switch {
+	case isShell && planted:
+		t.refuse("execve", e.Path, "a shell that a command could have made",
+			"Only ua may run a command; use the default shell.")
+		return errors.New("refused")
+	case slices.Contains(t.plan.Own, text):
+	case isShell && len(e.Args) > 2 && (name != "sh" || t.plan.TakesSh):
+		reason := fmt.Sprintf("%s ran it with %s, in its own jail and unjudged", t.plan.Name, e.Path)
+		_ = t.s.record(audit.Event{Type: audit.Bypassed, Source: t.plan.Name, Command: shorten(text, maxLogged), Program: e.Path, Reason: reason}) // ua cannot stop it
+		t.tellOnce(fmt.Sprintf("%s runs commands with %s, so they bypass ua: they are not judged, and have its network and login. Set its shell to bash.", t.plan.Name, e.Path))
+	default:
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if len(t.programs) < maxSummed && !slices.Contains(t.programs, name) {
+			t.programs = append(t.programs, name)
+		}
+	}
+	return nil
+}
+
+func (t *toolRun) violation(call, reason string) {
+	t.refuse(call, call, reason, "No setting allows it inside the jail.")
+}
+
+func (t *toolRun) denied(path string) {
+	if fspath.WithinAny(path, t.plan.Routine) {
+		return
+	}
+	remedy := "It is protected, so change it yourself outside ua."
+	if fspath.Within(path, t.s.Config.Home) && !t.jail.Shows(path) && !fspath.WithinAny(path, t.plan.State) {
+		remedy = "If the tool keeps its state there, add its directory to run.state_paths in " + t.s.Config.File + "."
+	}
+	t.refuse("write", path, "a write by the tool itself", remedy)
+}
+
+// refuse logs what the tool's jail has stopped, once for each subject. The tool
+// shows its own error, and has the screen, so ours waits for the summary.
+func (t *toolRun) refuse(kind, subject, reason, remedy string) {
+	if _, again := t.told.LoadOrStore(kind+" "+subject, true); !again && t.refusals.Add(1) <= maxToolRefusals {
+		_ = t.s.record(audit.Event{Type: audit.Violation, Source: t.plan.Name, Kind: kind, Program: subject, Reason: reason + ". " + remedy}) // it is refused either way
+	}
+}
+
+// maxToolRefusals keeps a loop of them from filling the disk.
+const maxToolRefusals = 1000
+
+func (t *toolRun) tellOnce(text string) {
+	if _, again := t.told.LoadOrStore(text, true); !again {
+		say(t.s.remarks, text)
+	}
+}
