@@ -1,6 +1,7 @@
-// Command speed measures what ua adds to one trivial command, beside bash and
-// bubblewrap, and to a loop that starts 500 programs. It runs them in turn, so that all meet the same load, in a
-// throw-away home and workspace.
+// Command speed measures what ua adds to one trivial command, alone and under
+// `ua run`, beside bash and bubblewrap, and to a loop that starts 500 programs.
+// It runs them in turn, so that all meet the same load, in a throw-away home
+// and workspace.
 //
 //	go run ./scripts/speed [-runs N] PATH-TO-UA
 package main
@@ -28,6 +29,12 @@ const (
 
 func main() {
 	log.SetFlags(0)
+	if slices.Contains(os.Args, toolArgument) {
+		if err := beTool(); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	runs := flag.Int("runs", 300, "how often to run the trivial command; the loop runs a twentieth as often")
 	if flag.Parse(); flag.NArg() != 1 || *runs < 1 {
 		log.Fatal("usage: speed [-runs N] PATH-TO-UA")
@@ -52,30 +59,40 @@ func measure(ua string, runs int) error {
 		return err
 	}
 	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
-	bwrap := strings.Fields("bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc bash")
-	if err := compare(env, script, runs, bwrap, []string{"bash"}, []string{ua}); err != nil {
+	program := func(words ...string) shell {
+		return shell{filepath.Base(words[0]), func(script string) timing { return timed(env, append(words, "-c", script)...) }}
+	}
+	call, stop, err := underRun(env, ua)
+	if err != nil {
 		return err
 	}
-	if err := compare(env, loop, max(1, runs/20), []string{"bash"}, []string{ua}); err != nil {
+	bwrap := program(strings.Fields("bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc bash")...)
+	if err := errors.Join(compare(script, runs, bwrap, program("bash"), program(ua), call), stop()); err != nil {
+		return err
+	}
+	if err := compare(loop, max(1, runs/20), program("bash"), program(ua)); err != nil {
 		return err
 	}
 	return printMemory(env, ua)
 }
 
+type shell struct {
+	name string
+	run  func(script string) timing
+}
+
 // compare prints each shell's time for a script, and its ratio to the first's.
-func compare(env []string, script string, runs int, shells ...[]string) error {
+func compare(script string, runs int, shells ...shell) error {
 	times := make([][]time.Duration, len(shells))
 	for run := -warmUp; run < runs; run++ {
 		for i, shell := range shells {
 			// The kernel clears namespaces away after their process has ended.
 			// The pause keeps that work out of the next command's time.
 			time.Sleep(20 * time.Millisecond)
-			started := time.Now()
-			out, _, err := output(env, append(shell, "-c", script)...)
-			if took := time.Since(started); err != nil || out != readme {
-				return fmt.Errorf("%s printed %q: %w", shell[0], out, err)
+			if t := shell.run(script); t.Error != "" || t.Out != readme {
+				return fmt.Errorf("%s printed %q: %s", shell.name, t.Out, t.Error)
 			} else if run >= 0 {
-				times[i] = append(times[i], took)
+				times[i] = append(times[i], t.Took)
 			}
 		}
 	}
@@ -83,7 +100,7 @@ func compare(env []string, script string, runs int, shells ...[]string) error {
 	for i, shell := range shells {
 		slices.Sort(times[i])
 		ms := func(i, percent int) float64 { return times[i][runs*percent/100].Seconds() * 1000 }
-		fmt.Printf("%-6s %6.1f ms %6.1f ms %6.2f\n", filepath.Base(shell[0]), ms(i, 50), ms(i, 90), ms(i, 50)/ms(0, 50))
+		fmt.Printf("%-6s %6.1f ms %6.1f ms %6.2f\n", shell.name, ms(i, 50), ms(i, 90), ms(i, 50)/ms(0, 50))
 	}
 	fmt.Println()
 	return nil
