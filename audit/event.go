@@ -13,7 +13,7 @@ const (
 	HandOver          = "handover"           // a script goes to bash, for the Reason given
 	Wrapper           = "wrapper"            // a script that an agent tool runs for itself, which may only read
 	Violation         = "violation"          // a forbidden system call or socket
-	Bypassed          = "bypassed"           // an agent tool ran a command with a shell other than ua
+	Bypassed          = "bypassed"           // an agent tool ran something without ua
 	Stopped           = "stopped"            // a job was ended, by `ua jobs stop` or with its run
 	SecretFiltered    = "secret_filtered"    // a secret of some Kind was removed
 	InjectionDetected = "injection_detected" // output held a prompt injection marker

@@ -17,19 +17,20 @@ import (
 
 // Jail is the supervisor's handle on one jail.
 type Jail struct {
-	mode     Mode
-	layers   Layers
-	projects []string
-	layout   layout
-	private  func() []string
-	added    []string
-	notices  []string
-	root     *os.File
-	input    [2]*os.File // as the caller gave it, and as the jail reads it
-	diag     *os.File
-	sockets  *seccomp.Sockets
-	secrets  watchlist
-	purpose  purpose
+	mode      Mode
+	layers    Layers
+	projects  []string
+	protected []string
+	layout    layout
+	private   func() []string
+	added     []string
+	notices   []string
+	root      *os.File
+	input     [2]*os.File // as the caller gave it, and as the jail reads it
+	diag      *os.File
+	sockets   *seccomp.Sockets
+	secrets   watchlist
+	purpose   purpose
 
 	keeper  int
 	vacated bool
@@ -167,7 +168,10 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 	if err != nil {
 		return build, err
 	}
-	j.projects = p.projects
+	j.projects, j.protected = p.projects, spec.Protected
+	for _, dir := range spec.Projects {
+		j.projects = append(j.projects, p.resolve(dir).path)
+	}
 	j.layout, j.added, j.notices, build.Entries = p.layout, p.added, p.notices, p.ordered()
 	j.secrets.watch(p.watched)
 	return build, nil

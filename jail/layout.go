@@ -43,7 +43,7 @@ func (l layout) add(e entry) { l[e.Path] = e }
 
 // holder returns the innermost mount at or above path.
 func (l layout) holder(path string) entry {
-	for ; path != "/"; path = filepath.Dir(path) {
+	for ; filepath.IsAbs(path) && path != "/"; path = filepath.Dir(path) {
 		if e, ok := l[path]; ok && e.mounts() {
 			return e
 		}

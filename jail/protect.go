@@ -3,20 +3,32 @@ package jail
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/unixagent/ua/internal/fspath"
 )
 
 func (j *Jail) protections(g Grant) (entries []entry) {
 	for _, project := range j.projects {
-		entries = append(entries, j.layout.protections(project, g)...)
+		entries = append(entries, j.layout.protections(project, j.protectedIn(project), g)...)
 	}
 	return entries
 }
 
+// protectedIn returns a project's protected paths, from its top.
+func (j *Jail) protectedIn(project string) []string {
+	names := slices.Clip(protectedPaths)
+	for _, path := range j.protected {
+		if name, ok := strings.CutPrefix(path, project+"/"); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // protections returns the mounts that guard the workspace's protected paths
 // under a grant. They only narrow it, so following a link here is harmless.
-func (l layout) protections(workspace string, g Grant) []entry {
+func (l layout) protections(workspace string, names []string, g Grant) []entry {
 	var entries []entry
 	add := func(e entry) {
 		covered := slices.ContainsFunc(entries, func(other entry) bool {
@@ -26,7 +38,7 @@ func (l layout) protections(workspace string, g Grant) []entry {
 			entries = append(entries, e)
 		}
 	}
-	host, names := resolver{}, protectedPaths
+	host := resolver{}
 	// Without its .git, the next call would take an enclosing repository for
 	// the workspace. So even a grant that may write in it cannot remove it.
 	if git := filepath.Join(workspace, ".git"); g.Access < Write || !host.lstat(git).dir {
@@ -68,13 +80,11 @@ func (r resolver) guarded(path string) (paths []string) {
 // Protected tells whether writing path, which has its links resolved, takes an
 // approval that names it.
 func (j *Jail) Protected(path string) bool {
-	i := slices.IndexFunc(j.projects, func(project string) bool { return fspath.Within(path, project) })
-	if i < 0 {
-		return false
-	}
 	host := resolver{}
-	return slices.ContainsFunc(protectedPaths, func(name string) bool {
-		return fspath.Within(path, host.resolve(filepath.Join(j.projects[i], name)).path)
+	return slices.ContainsFunc(j.projects, func(project string) bool {
+		return fspath.Within(path, project) && slices.ContainsFunc(j.protectedIn(project), func(name string) bool {
+			return fspath.Within(path, host.resolve(filepath.Join(project, name)).path)
+		})
 	})
 }
 

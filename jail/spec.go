@@ -46,6 +46,9 @@ type Spec struct {
 	Programs []string // read-only where they exist, like the toolchains
 	Denied   []string // hidden, beside the built-in ones; may be globs
 
+	Projects  []string // hold protected paths, as the workspace does
+	Protected []string // beside the built-in ones
+
 	OwnDirs  []string // ua's config and data: hidden, and made first if a jail could make them
 	OwnFiles []string // config files: never writable
 	State    string   // holds this workspace's /tmp, scratch and caches

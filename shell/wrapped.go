@@ -60,6 +60,9 @@ func (f *frame) runWrapped(text string, wrap wire.Wrap) error {
 	if wrap.Prelude != "" {
 		_ = f.runLines(dialect.Parse(wrap.Prelude, ""), f.state(false), nil) // it only defines
 	}
+	if wrap.DirFile != "" {
+		f.vars.put(dialect.InCondition, "1") // before its &&, `set -e` has no effect
+	}
 	err := f.runWhole(f.setup, text)
 	switch sc := scriptOf(f.ctx); {
 	case sc.handedOver || f.ctx.Err() != nil:

@@ -73,6 +73,8 @@ func isSecretName(name string) bool {
 		"LIMIT", "COUNT", "LENGTH", "SIZE", "BUDGET", "TTL", "TIMEOUT", "EXPIRY", "EXPIRATION", "ENABLED":
 		// These describe a secret. A value that holds one is still caught.
 		return false
+	case "HEADERS": // those that a client sends
+		return strings.HasSuffix(name, "_CUSTOM_HEADERS") || strings.HasPrefix(name, "OTEL_")
 	case "KEY", "KEYS":
 		return !isHarmlessKey(strings.TrimSuffix(name, last))
 	case "PASS", "PWD", "PW", "PAT", "AUTH", "JWT", "COOKIE", "DSN", "SSHPASS":

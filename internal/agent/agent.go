@@ -27,12 +27,14 @@ type Launch struct {
 
 // Plan is how to start it so that its commands arrive in ua.
 type Plan struct {
-	Name    string
-	Known   bool
-	Args    []string
-	Env     []string // to set
-	Keys    []string // patterns for the variables that only the tool keeps
-	TakesSh bool     // a model's command may go to sh
+	Name      string
+	Known     bool
+	Args      []string
+	Env       []string // to set
+	Keys      []string // patterns for the variables that only the tool keeps
+	Wanted    []string // variables that its settings use, which it keeps even if they look secret
+	Workspace string
+	TakesSh   bool // a model's command may go to sh
 
 	Dirs    []string // to work in, beside the workspace
 	Install []string // its program's files
@@ -43,7 +45,11 @@ type Plan struct {
 	Scraps  []string // what it may make in a Fixed directory, for this run alone
 	Mixed   []string // files that it may replace, if Check agrees
 	Shown   []string // what its hooks and MCP servers need
-	Own     []string // the commands of its hooks
+	// Own are the shells that it starts for the user's hooks and servers, each as
+	// its flag, a space and its script. No model's command can take that form.
+	Own []string
+	// Helpers are the programs, and the scripts for sh, that it may start by itself.
+	Helpers []string
 	Notices []string
 }
 
@@ -57,6 +63,7 @@ func Prepare(l Launch) (Plan, error) {
 	p := planner{tool: t, Launch: l}
 	p.plan = Plan{
 		Name: cmp.Or(t.name, filepath.Base(l.Program)), Known: t.name != "", Keys: slices.Clone(t.keys), TakesSh: t.takesSh,
+		Workspace: l.Workspace, Helpers: strings.Fields(helpers),
 		Install: []string{installOf(resolved)},
 		State:   p.paths(t.state), Private: p.paths(t.private), Fixed: p.paths(t.fixed), Routine: p.paths(t.routine), Scraps: p.paths(t.scraps),
 	}

@@ -58,7 +58,7 @@ func TestArguments(t *testing.T) {
 
 func TestOnlyTheUsersSettingsWiden(t *testing.T) {
 	const settings = `{"permissions": {"additionalDirectories": ["~/a"]}, "env": {"X": "${MY_TOKEN}"},
-		"hooks": {"Stop": [{"hooks": [{"command": "python3 ~/tools/hook.py"}]}]}}`
+		"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "python3 ~/tools/hook.py"}]}]}}`
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(settings)
 	for _, c := range []struct {
 		file, text string
@@ -70,7 +70,7 @@ func TestOnlyTheUsersSettingsWiden(t *testing.T) {
 		{"ws/.claude/settings.json", settings, false},
 	} {
 		plan := prepare(t, map[string]string{c.file: c.text, "a/file": "", "tools/hook.py": ""}, "claude")
-		got := []bool{slices.Contains(plan.Dirs, "~/a"), slices.Contains(plan.Keys, "MY_TOKEN"), slices.Contains(plan.Shown, "~/tools"), len(plan.Own) > 0}
+		got := []bool{slices.Contains(plan.Dirs, "~/a"), slices.Contains(plan.Wanted, "MY_TOKEN"), slices.Contains(plan.Shown, "~/tools"), len(plan.Own) > 0}
 		if slices.Contains(got, !c.widens) || !slices.Contains(plan.Fixed, "~/tools/hook.py") || len(plan.Notices) > 0 {
 			t.Errorf("%s with %q: got %+v", c.file, c.text, plan)
 		}
@@ -87,7 +87,11 @@ func TestCheck(t *testing.T) {
 		passes              bool
 	}{
 		{"a.json", servers, strings.Replace(servers, "1", "2", 1), true},
-		{"a.json", servers, `{"n": 1}`, true},
+		{"a.json", servers, `{"n": 1}`, false},
+		{"a.json", `{"disabledMcpjsonServers": ["a"]}`, "{}", false},
+		{"a.json", "{}", `{"projects": {"/other": {"hasTrustDialogAccepted": true}}}`, false},
+		{"a.json", "{}", `{"projects": {"/w": {"allowedTools": ["Bash"]}}}`, false},
+		{"a.toml", "[mcp_servers.a]\nenabled = false", "[mcp_servers.a]", false},
 		{"a.json", "", `{"projects": {"/w": {"mcpServers": {}, "enabledMcpjsonServers": [], "hasTrustDialogAccepted": true}}}`, true},
 		{"a.json", servers, strings.Replace(servers, `"x"`, `"y"`, 1), false},
 		{"a.json", servers, `{"mcpServers": {"b": {"url": "https://example.com"}}}`, false},
@@ -99,7 +103,7 @@ func TestCheck(t *testing.T) {
 		{"a.toml", "", "[mcp_servers.a]\ncommand = 'a'", false},
 		{"a.toml", "", "[mcp_servers.notice]\nurl = 'u'", false},
 	} {
-		if err := Check(c.path, []byte(c.before), []byte(c.after)); (err == nil) != c.passes {
+		if err := (Plan{Workspace: "/w"}).Check(c.path, []byte(c.before), []byte(c.after)); (err == nil) != c.passes {
 			t.Errorf("%s to %s: %v", c.before, c.after, err)
 		}
 	}
@@ -110,5 +114,19 @@ func TestMergeKeepsWhatOthersHaveWritten(t *testing.T) {
 	got, _ := decode("", merged)
 	if want, _ := decode("", []byte(`{"a": 2, "b": 3, "p": {"x": 2, "y": 3}}`)); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %s, %v", merged, err)
+	}
+}
+
+func TestNoModelsCommandPassesForTheToolsOwn(t *testing.T) {
+	const hooks = `{"hooks": [{"type": "command", "command": "npm test"}], "formatter": {"command": ["make", "fmt"]},
+		"mcp": {"a": {"command": "node"}, "b": {"command": "bash", "args": ["-c", "exec server"]}}}`
+	for tool, c := range map[string][2]string{
+		"claude":   {".claude/settings.json", "-c exec server|-c npm test"},
+		"codex":    {".codex/hooks.json", "-c exec server|-lc npm test"},
+		"opencode": {".config/opencode/opencode.json", "-c exec server"},
+	} {
+		if own := prepare(t, map[string]string{c[0]: hooks}, tool).Own; strings.Join(slices.Sorted(slices.Values(own)), "|") != c[1] {
+			t.Errorf("%s: %q", tool, own)
+		}
 	}
 }

@@ -54,9 +54,11 @@ func (p *planner) readGiven(value string) {
 
 // readProjectSettings keeps the tool from changing the programs that a project's hooks and servers run.
 func (p *planner) readProjectSettings() {
-	for _, name := range []string{".mcp.json", ".claude/settings.json", ".claude/settings.local.json", ".gemini/settings.json", ".codex/config.toml", "opencode.json"} {
-		if info, err := os.Lstat(filepath.Join(p.Workspace, name)); err == nil && info.Mode().IsRegular() && p.plan.Known {
-			p.readSettings(filepath.Join(p.Workspace, name), false)
+	for _, dir := range slices.Compact([]string{p.Workspace, p.Dir}) {
+		for _, name := range []string{".mcp.json", ".claude/settings.json", ".claude/settings.local.json", ".gemini/settings.json", ".codex/config.toml", "opencode.json"} {
+			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() && p.plan.Known {
+				p.readSettings(filepath.Join(dir, name), false)
+			}
 		}
 	}
 }
@@ -80,6 +82,7 @@ func (p *planner) readSettings(path string, trusted bool) {
 func (p *planner) walk(key string, value any, trusted bool) {
 	switch value := value.(type) {
 	case object:
+		p.readShell(value, trusted)
 		for key, field := range value {
 			p.walk(key, field, trusted)
 		}
@@ -97,6 +100,22 @@ func (p *planner) walk(key string, value any, trusted bool) {
 	}
 }
 
+// readShell notes a hook, or a server that is a shell's script.
+func (p *planner) readShell(entry object, trusted bool) {
+	words, _ := entry["command"].([]any)
+	if args, ok := entry["args"].([]any); ok {
+		words = args
+	}
+	hook, isText := entry["command"].(string)
+	switch i := slices.IndexFunc(words, func(word any) bool { return word == "-c" || word == "-lc" }); {
+	case !trusted:
+	case i >= 0 && i+1 < len(words):
+		p.plan.Own = append(p.plan.Own, fmt.Sprint(words[i], " ", words[i+1]))
+	case isText && entry["type"] == "command" && p.tool.hookFlag != "":
+		p.plan.Own = append(p.plan.Own, p.tool.hookFlag+" "+hook)
+	}
+}
+
 // readWishes notes the directories and variables that the user's settings name.
 func (p *planner) readWishes(key, value string) {
 	switch {
@@ -106,14 +125,14 @@ func (p *planner) readWishes(key, value string) {
 		p.plan.Keys = append(p.plan.Keys, value)
 	case strings.Contains(value, "$") || strings.Contains(value, "{env:"):
 		for _, found := range regexp.MustCompile(`(?:\$\{?|\{env:)(\w+)`).FindAllStringSubmatch(value, -1) {
-			p.plan.Keys = append(p.plan.Keys, found[1])
+			p.plan.Wanted = append(p.plan.Wanted, found[1])
 		}
 	}
 }
 
 func (p *planner) readCommand(key, command string, trusted bool) {
-	if key == "command" && trusted {
-		p.plan.Own = append(p.plan.Own, command)
+	if key != "args" {
+		p.plan.Helpers = append(p.plan.Helpers, command, filepath.Base(command))
 	}
 	project := strings.NewReplacer(`"`, "", `'`, "", "file://", "", "$CLAUDE_PROJECT_DIR", p.Workspace, "${CLAUDE_PROJECT_DIR}", p.Workspace, "$GEMINI_PROJECT_DIR", p.Workspace)
 	for _, word := range append(strings.Fields(project.Replace(command)), command) {

@@ -16,7 +16,10 @@ type tool struct {
 	dirFlags     []string // name further directories to work in
 	manyDirs     bool     // as many as follow
 	fileFlags    []string // name settings, or code to load
-	takesSh      bool     // a model's command may go to sh
+	// hookFlag is how it gives bash a hook, if a model's command cannot come the
+	// same way: because that is always wrapped, or gets another flag.
+	hookFlag string
+	takesSh  bool // a model's command may go to sh
 
 	keys     []string // variables with its credentials
 	state    []string // directories that it may write
@@ -46,6 +49,10 @@ var everyTool = []string{
 	"SHELL=$BASH", "NODE_DISABLE_COMPILE_CACHE=1", "BUN_RUNTIME_TRANSPILER_CACHE_PATH=0", "BUN_TMPDIR=~/.cache", "BUN_INSTALL_CACHE_DIR=~/.cache/bun",
 }
 
+// helpers are what the tools start for their own purposes.
+const helpers = `git gh rg fd fdfind node npm bun which command uname ps pgrep getconf lsb_release ldd locale tput stty id whoami hostname
+	tmux xclip xsel wl-copy wl-paste xdg-open notify-send secret-tool gsettings bwrap`
+
 // other is any program that is not among the tools.
 var other = tool{keys: providerKeys, takesSh: true}
 
@@ -57,7 +64,7 @@ var tools = []tool{{
 		"CLAUDE_CODE_DISABLE_IN_PROCESS_SHELL_READS=1", // or it does some commands itself
 		"CLAUDE_CODE_BASH_EDIT_DIFF=0",                 // for which it runs git in /tmp
 	},
-	dirFlags: []string{"--add-dir"}, manyDirs: true, fileFlags: []string{"--settings", "--mcp-config", "--plugin-dir"},
+	dirFlags: []string{"--add-dir"}, manyDirs: true, hookFlag: "-c", fileFlags: []string{"--settings", "--mcp-config", "--plugin-dir"},
 	keys:    []string{"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"},
 	state:   []string{"$DIR"},
 	private: []string{"$DIR/shell-snapshots", "$DIR/session-env", "$DIR/rm-guard", "$DIR/backups", "$DIR/sessions"},
@@ -67,12 +74,12 @@ var tools = []tool{{
 	},
 	routine:  []string{"$DIR/plugins", "$DIR/remote-settings.json"},
 	settings: []string{"$DIR/settings.json"}, mixed: "~/.claude.json",
-	bare: "export CLAUDE_CODE_SHELL=$BASH CLAUDE_CODE_DISABLE_IN_PROCESS_SHELL_READS=1 CLAUDE_CODE_BASH_EDIT_DIFF=0",
+	bare: "export CLAUDE_CODE_SHELL=$BASH CLAUDE_CODE_TMPDIR=/tmp CLAUDE_CODE_DISABLE_IN_PROCESS_SHELL_READS=1 CLAUDE_CODE_BASH_EDIT_DIFF=0",
 }, {
 	name: "codex", pkg: "@openai/codex", dir: "~/.codex", dirVariable: [2]string{"CODEX_HOME"},
 	args:         []string{"-c", `sandbox_mode="danger-full-access"`, "-c", "allow_login_shell=false", "-c", "features.shell_snapshot=false"},
 	sandboxFlags: []string{"-s", "--sandbox"}, sandboxOff: "danger-full-access",
-	dirFlags: []string{"--add-dir", "-C", "--cd"}, takesSh: true,
+	dirFlags: []string{"--add-dir", "-C", "--cd"}, takesSh: true, hookFlag: "-lc",
 	keys:    []string{"OPENAI_*", "CODEX_API_KEY", "AZURE_OPENAI_*"},
 	state:   []string{"$DIR"},
 	private: []string{"$DIR/shell_snapshots", "$DIR/tmp", "$DIR/.tmp"},
@@ -86,7 +93,7 @@ var tools = []tool{{
 }, {
 	name: "gemini", pkg: "@google/gemini-cli", dir: "~/.gemini", dirVariable: [2]string{"GEMINI_CLI_HOME", ".gemini"},
 	env:          []string{"GEMINI_SANDBOX=false"},
-	sandboxFlags: []string{"-s", "--sandbox"}, dirFlags: []string{"--include-directories"}, fileFlags: []string{"--policy"},
+	sandboxFlags: []string{"-s", "--sandbox"}, dirFlags: []string{"--include-directories"}, fileFlags: []string{"--policy"}, hookFlag: "-c",
 	keys:  []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_ACCESS_TOKEN"},
 	state: []string{"$DIR"}, private: []string{"$DIR/tmp/bin"},
 	fixed: []string{

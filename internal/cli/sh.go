@@ -106,7 +106,10 @@ func (inv *invocation) lookAtInput() {
 // supervisor says that the tool wants a real shell for itself.
 func runForTool(conn *wire.Conn, call supervisor.Call, inv invocation, args []string) (int, error) {
 	client, err := supervisor.Visit(conn, call)
-	if err != nil {
+	if err != nil && err.Error() == call.Misuse {
+		fmt.Fprintln(os.Stderr, "ua:", escapeLines(call.Misuse))
+		return statusUsage, nil
+	} else if err != nil {
 		return 0, err
 	} else if client == nil {
 		real := jail.RealShell(strings.TrimPrefix(filepath.Base(call.Name), "-"))

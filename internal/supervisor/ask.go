@@ -117,7 +117,7 @@ func (w *worker) query(q question.Question, t terms) inbox.Query {
 	for _, item := range q.Items {
 		scripts = append(scripts, item.Script)
 	}
-	bound := []any{s.workspace, q.Dir, scripts, t.within, w.setup.Params, w.setup.Options, w.lastingEnviron(t.env)}
+	bound := []any{s.workspace, q.Dir, scripts, t.within, w.setup.Params, w.setup.Options, w.lastingEnviron(t.env, strings.Join(scripts, " ")+" "+t.within)}
 	q.Lasting = true
 	for _, p := range t.open {
 		bound = append(bound, p.Text, p.Class.String(), p.Protected, p.Targets)
@@ -131,14 +131,14 @@ func (w *worker) query(q question.Question, t terms) inbox.Query {
 }
 
 // passing are the variables that differ from one call, run or window to the
-// next, and that tell a program nothing about what to do.
+// next, and that tell a program nothing about what to do. One that a script names counts anyway.
 var passing = strings.Fields(`_ PWD OLDPWD SHLVL COLUMNS LINES TERM TERM_* COLORTERM WINDOWID TMUX TMUX_PANE STY WINDOW GPG_TTY
 	SSH_CLIENT SSH_CONNECTION SSH_TTY XDG_SESSION_* INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID TRACEPARENT
 	KITTY_* WEZTERM_* ALACRITTY_* KONSOLE_* GNOME_TERMINAL_* ZELLIJ* WT_SESSION VSCODE_IPC_* VSCODE_GIT_IPC_HANDLE STARSHIP_SESSION_KEY
 	CLAUDE_* CODEX_* GEMINI_CLI* OPENCODE_PID PI_SESSION*`)
 
 // lastingEnviron returns the environment as far as an approval is bound to it.
-func (w *worker) lastingEnviron(changed []string) (env []string) {
+func (w *worker) lastingEnviron(changed []string, script string) (env []string) {
 	for _, variable := range slices.Concat(slices.Sorted(slices.Values(w.setup.Env)), []string{"PATH=" + w.place.path}, slices.Sorted(slices.Values(changed))) {
 		name, value, _ := strings.Cut(variable, "=")
 		if name == "PATH" { // tools add directories of one run, which the jail does not show
@@ -147,11 +147,15 @@ func (w *worker) lastingEnviron(changed []string) (env []string) {
 				return filepath.IsAbs(dir) && !exists
 			}), ":")
 		}
-		if !slices.ContainsFunc(passing, func(pattern string) bool { ok, _ := path.Match(pattern, name); return ok }) {
+		if !matchesAny(passing, name) || matchesAny([]string{"*_HOME", "*_PROJECT_DIR", "*_CONFIG_DIR"}, name) || strings.Contains(script, "$"+name) || strings.Contains(script, "${"+name) {
 			env = append(env, variable)
 		}
 	}
 	return env
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { ok, _ := path.Match(pattern, name); return ok })
 }
 
 // cancel withdraws the open question, if there is one.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 )
@@ -55,6 +56,15 @@ func jailName(o Options) string {
 			fmt.Fprintf(sum, "%q", file)
 		}
 	}
+	// A jail shows the programs on its first call's PATH, and passes on that call's limits.
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if _, err := os.Stat(dir); err == nil && filepath.IsAbs(dir) && !fspath.WithinAny(dir, []string{o.Workspace, "/usr", "/bin", "/sbin", "/opt"}) {
+			fmt.Fprintf(sum, "%q", dir)
+		}
+	}
+	limits, _ := os.ReadFile("/proc/self/limits")
+	priority, _ := syscall.Getpriority(syscall.PRIO_PROCESS, 0)
+	fmt.Fprint(sum, string(limits), priority)
 	// Nor may a call go to another version of ua, or out of its container.
 	for _, path := range []string{"/proc/self/exe", "/proc/self/ns/mnt", "/proc/self/ns/user"} {
 		var st syscall.Stat_t

@@ -42,7 +42,7 @@ var errTurnedAway = errors.New("the supervisor has gone")
 // call is not one for it.
 func Visit(conn *wire.Conn, call Call) (*Client, error) {
 	h := hello{
-		Wants: toCall, Name: call.Name, Origin: call.Setup.Origin, File: call.Script.File, Misuse: call.Misuse,
+		Wants: toCall, Name: call.Name, Origin: call.Setup.Origin, Login: call.Setup.Login, File: call.Script.File, Misuse: call.Misuse,
 		Env: os.Environ(), Parent: os.Getppid(), Flags: call.flags,
 		Terminal: term.IsTerminal(0) || term.IsTerminal(1) || term.IsTerminal(2),
 	}

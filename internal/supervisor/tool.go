@@ -17,6 +17,7 @@ import (
 	"github.com/unixagent/ua/internal/agent"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/environ"
+	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 )
@@ -34,13 +35,11 @@ type toolRun struct {
 	shells   atomic.Int32               // calls
 	told     sync.Map                   // what has been said once
 	refusals atomic.Int32               // by its own jail
+	bypasses atomic.Int32
 	copying  sync.Mutex
 
 	summoning sync.Mutex
 	summoned  time.Time
-
-	mu       sync.Mutex
-	programs []string // that it started without a shell
 }
 
 // Run starts an agent tool whose shell is ua, and returns when it has ended,
@@ -104,7 +103,13 @@ func (t *toolRun) prepare(program string, args []string) (_ *jail.HeldTool, err 
 	s.Write = slices.Concat(s.Write, t.plan.Dirs)
 	spec := s.spec()
 	spec.Programs = append(slices.Clone(t.plan.Install), program)
+	// Tools also take settings from where they start, and from their extra directories.
+	spec.Projects = slices.Clone(t.plan.Dirs)
+	for dir, _ := filepath.EvalSymlinks(s.dir); dir != s.workspace && fspath.Within(dir, s.workspace) && s.workspace != ""; dir = filepath.Dir(dir) {
+		spec.Projects = append(spec.Projects, dir)
+	}
 	forCommands := spec
+	forCommands.Protected = t.plan.Fixed
 	forCommands.Denied = slices.Concat(spec.Denied, state, t.plan.Mixed)
 	if t.hub, err = newHub(s, forCommands, true); err != nil {
 		return nil, err
@@ -132,7 +137,7 @@ func (t *toolRun) prepare(program string, args []string) (_ *jail.HeldTool, err 
 // toolEnviron is the commands' environment with the tool's own keys and settings.
 func (t *toolRun) toolEnviron() []string {
 	rules := t.s.Config.Env
-	rules.Allow = slices.Concat(rules.Allow, t.plan.Keys, t.s.Config.Run.KeepEnv)
+	rules.Allow = slices.Concat(rules.Allow, t.plan.Keys, t.plan.Wanted, t.s.Config.Run.KeepEnv, []string{"*_PROXY", "*_proxy"})
 	env, _ := t.s.redactor.FilterEnv(os.Environ(), rules)
 	for _, variable := range t.plan.Env {
 		name, value, _ := strings.Cut(variable, "=")
@@ -182,12 +187,6 @@ func (t *toolRun) conclude(ended []Job) {
 	s.tally.summarise(s.remarks, t.plan.Name, s.log.Session())
 	for _, job := range ended[:min(len(ended), maxSummed)] {
 		say(s.remarks, "  ended the job "+quote(job.Command))
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	// A tool that we know runs git and the like itself, and says nothing by that.
-	if len(t.programs) > 0 && !t.plan.Known {
-		say(s.remarks, fmt.Sprintf("  bypassed ua: %s started %s by itself, in its own jail but neither judged nor logged", t.plan.Name, strings.Join(t.programs, ", ")))
 	}
 	if t.shells.Load() == 0 {
 		say(s.remarks, fmt.Sprintf("  no command of %s arrived in ua; if it ran any, they bypassed ua", t.plan.Name))

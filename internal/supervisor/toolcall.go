@@ -44,8 +44,8 @@ func (t *toolRun) foresee(c jail.Caller) (hi hello, _ *beginning) {
 	if len(args) != 3 || !jail.IsShell(filepath.Base(args[0])) || args[1] != "-c" && args[1] != "-lc" || strings.IndexAny(args[2], "-+") == 0 {
 		return hello{}, nil
 	}
-	hi = hello{Wants: toCall, Name: args[0], Text: args[2], Env: procList(c.PID, "environ")}
-	b := &beginning{start: clientSays{Op: begin, Setup: wire.Setup{Name: args[0], Login: args[1] == "-lc", Umask: c.Umask}}}
+	hi = hello{Wants: toCall, Name: args[0], Text: args[2], Login: args[1] == "-lc", Env: procList(c.PID, "environ")}
+	b := &beginning{start: clientSays{Op: begin, Setup: wire.Setup{Name: args[0], Login: hi.Login, Umask: c.Umask}}}
 	var err error
 	if hi.Dir, err = os.Readlink(fmt.Sprintf("/proc/%d/cwd", c.PID)); err != nil || strings.HasSuffix(hi.Dir, " (deleted)") {
 		return hello{}, nil
@@ -95,8 +95,12 @@ func (t *toolRun) serve(conn *wire.Conn, pid int, hi hello, ahead *beginning) {
 	}
 }
 
-// callEnviron takes what was set for the tool out of a call's environment.
+// callEnviron takes the tool's keys, and what was set for it, out of a call's environment.
 func (t *toolRun) callEnviron(env []string) []string {
+	env = slices.DeleteFunc(env, func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return matchesAny(slices.Concat(t.plan.Keys, t.s.Config.Run.KeepEnv), name) && !matchesAny(t.s.Config.Env.Allow, name)
+	})
 	search := slices.DeleteFunc(filepath.SplitList(environ.Get(env, "PATH")), func(dir string) bool { return dir == filepath.Dir(jail.ToolShell) })
 	for _, variable := range t.plan.Env {
 		name, _, _ := strings.Cut(variable, "=")

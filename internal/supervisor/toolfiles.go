@@ -38,7 +38,7 @@ func (t *toolRun) copyIn() error {
 }
 
 func (t *toolRun) check(path string, before, after []byte) error {
-	err := agent.Check(path, before, after)
+	err := t.plan.Check(path, before, after)
 	if err != nil {
 		t.refuse("write", path, err.Error(), "Change that yourself outside ua.")
 	}

@@ -17,16 +17,20 @@ import (
 // isHelper tells a shell that the tool wants for itself, as for a hook or an
 // MCP server, from one for a model's command. Only the latter is a call.
 func (t *toolRun) isHelper(pid int, hi hello) bool {
-	name, first := strings.TrimPrefix(filepath.Base(hi.Name), "-"), t.first.Load()
+	name, first, flag := strings.TrimPrefix(filepath.Base(hi.Name), "-"), t.first.Load(), "-c "
+	if hi.Login {
+		flag = "-lc "
+	}
 	switch {
 	case !jail.IsShell(name):
 		return false
 	case first != nil && first.Pid == pid: // the tool is a script
 		return true
-	case hi.Origin == wire.FromFile: // no tool that we know sends a command that way
-		return t.plan.Known || !t.s.jail().Exposes(fspath.Join(hi.Dir, hi.File)) && !fspath.WithinAny(fspath.Join(hi.Dir, hi.File), jail.ScratchDirs())
-	case hi.Origin == wire.FromArgument && slices.Contains(t.plan.Own, hi.Text):
+	case hi.Origin == wire.FromArgument && slices.Contains(t.plan.Own, flag+hi.Text):
 		return true
+	case hi.Origin == wire.FromFile: // no tool that we know sends a command that way
+		path := fspath.Join(hi.Dir, hi.File)
+		return t.plan.Known && hi.Name != jail.ToolShell || !t.s.jail().Exposes(path) && !t.jail.CommandsWrite(path)
 	case name == "sh" && !t.plan.TakesSh: // it is a link to bash
 		return true
 	}
@@ -63,19 +67,31 @@ func (t *toolRun) exec(e jail.Exec) error {
 		t.refuse("execve", e.Path, "a shell that a command could have made",
 			"Only ua may run a command; use the default shell.")
 		return errors.New("refused")
-	case slices.Contains(t.plan.Own, text):
+	case t.isExpected(name) && !isShell, isShell && t.isExpected(text):
 	case isShell && len(e.Args) > 2 && (name != "sh" || t.plan.TakesSh):
-		reason := fmt.Sprintf("%s ran it with %s, in its own jail and unjudged", t.plan.Name, e.Path)
-		_ = t.s.record(audit.Event{Type: audit.Bypassed, Source: t.plan.Name, Command: shorten(text, maxLogged), Program: e.Path, Reason: reason}) // ua cannot stop it
+		t.noteBypass(text, e.Path)
 		t.tellOnce(fmt.Sprintf("%s runs commands with %s, so they bypass ua: they are not judged, and have its network and login. Set its shell to bash.", t.plan.Name, e.Path))
+	case isShell && len(e.Args) > 2:
+		t.noteBypass(text, e.Path)
 	default:
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if len(t.programs) < maxSummed && !slices.Contains(t.programs, name) {
-			t.programs = append(t.programs, name)
-		}
+		t.noteBypass(join(e.Args), e.Path)
 	}
 	return nil
+}
+
+// isExpected tells a program or a script that a tool which we know runs for itself.
+func (t *toolRun) isExpected(text string) bool {
+	first, _, _ := strings.Cut(strings.TrimSpace(text), " ")
+	return t.plan.Known && (slices.Contains(t.plan.Helpers, text) || slices.Contains(t.plan.Helpers, filepath.Base(first)) ||
+		strings.HasPrefix(filepath.Base(first), t.plan.Name) || fspath.WithinAny(strings.Trim(first, `"'`), slices.Concat(t.plan.State, t.plan.Install)))
+}
+
+// noteBypass logs what the tool has run by itself, which ua cannot stop.
+func (t *toolRun) noteBypass(command, program string) {
+	if t.bypasses.Add(1) <= maxToolEvents {
+		reason := t.plan.Name + " ran it by itself, in its own jail and unjudged"
+		_ = t.s.record(audit.Event{Type: audit.Bypassed, Source: t.plan.Name, Command: shorten(command, maxLogged), Program: program, Reason: reason})
+	}
 }
 
 func (t *toolRun) violation(call, reason string) {
@@ -87,8 +103,8 @@ func (t *toolRun) denied(path string) {
 		return
 	}
 	remedy := "It is protected, so change it yourself outside ua."
-	if fspath.Within(path, t.s.Config.Home) && !t.jail.Shows(path) && !fspath.WithinAny(path, t.plan.State) {
-		remedy = "If the tool keeps its state there, add its directory to run.state_paths in " + t.s.Config.File + "."
+	if fspath.Within(path, t.s.Config.Home) && !t.jail.Shows(path) && !fspath.WithinAny(path, slices.Concat(t.plan.State, t.plan.Mixed)) {
+		remedy = "If that is a directory with the tool's state, or lies in one, add it to run.state_paths in " + t.s.Config.File + "."
 	}
 	t.refuse("write", path, "a write by the tool itself", remedy)
 }
@@ -96,13 +112,13 @@ func (t *toolRun) denied(path string) {
 // refuse logs what the tool's jail has stopped, once for each subject. The tool
 // shows its own error, and has the screen, so ours waits for the summary.
 func (t *toolRun) refuse(kind, subject, reason, remedy string) {
-	if _, again := t.told.LoadOrStore(kind+" "+subject, true); !again && t.refusals.Add(1) <= maxToolRefusals {
+	if _, again := t.told.LoadOrStore(kind+" "+subject, true); !again && t.refusals.Add(1) <= maxToolEvents {
 		_ = t.s.record(audit.Event{Type: audit.Violation, Source: t.plan.Name, Kind: kind, Program: subject, Reason: reason + ". " + remedy}) // it is refused either way
 	}
 }
 
-// maxToolRefusals keeps a loop of them from filling the disk.
-const maxToolRefusals = 1000
+// maxToolEvents keeps a loop of refusals or bypasses from filling the disk.
+const maxToolEvents = 1000
 
 func (t *toolRun) tellOnce(text string) {
 	if _, again := t.told.LoadOrStore(text, true); !again {

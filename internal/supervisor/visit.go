@@ -15,6 +15,7 @@ type hello struct {
 	Name     string // that the client was started under
 	Text     string
 	Origin   wire.Origin
+	Login    bool
 	File     string
 	Misuse   string // what is wrong with its arguments, which a real shell may take
 	Terminal bool   // one of its streams is a terminal

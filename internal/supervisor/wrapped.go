@@ -15,6 +15,7 @@ import (
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/internal/wrapper"
@@ -112,11 +113,15 @@ func (r *run) standsFor(request wire.Request) string {
 // newChore returns nil unless a tool's own script only reads, as far as can be seen.
 func (w *worker) newChore(call wrapper.Call) *run {
 	r := w.newRun(call.Command, w.source, 0)
+	// Where even reading is asked about, only the tool that has such scripts is spared.
+	if r.ledger.Mode != approval.Auto && w.source != "claude" && len(w.s.programs) == 0 {
+		return nil
+	}
 	var err error
 	if r.verdict, err = guard.JudgeScript(r.script, w.s.facts(w.place)); err != nil || r.verdict.Class != guard.ReadOnly || r.verdict.Action != guard.Run {
 		return nil
 	}
-	if call.Chore == wrapper.MakeSnapshot && !w.s.holdsSnapshots(filepath.Dir(call.Snapshot)) {
+	if call.Chore == wrapper.MakeSnapshot && (!w.s.holdsSnapshots(filepath.Dir(call.Snapshot)) || w.s.toolJail != nil && w.source != "claude") {
 		return nil
 	}
 	r.chore = true

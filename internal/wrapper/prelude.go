@@ -23,8 +23,9 @@ func (p *prelude) read(t text, stmts []*syntax.Stmt) {
 	}
 }
 
-// readLinks reads the commands of one && list. Those that are kept stay one.
-func (p *prelude) readLinks(t text, list []*syntax.Stmt) {
+// readLinks reads the commands of one && list. Those that are kept stay one,
+// and it tells whether there are any.
+func (p *prelude) readLinks(t text, list []*syntax.Stmt) bool {
 	var kept []string
 	for _, stmt := range list {
 		if file := snapshotIn(t, stmt); file != "" {
@@ -36,6 +37,7 @@ func (p *prelude) readLinks(t text, list []*syntax.Stmt) {
 	if len(kept) > 0 {
 		p.kept = append(p.kept, strings.Join(kept, " && "))
 	}
+	return len(kept) > 0
 }
 
 // snapshotIn returns the snapshot that a statement sources, if it does no more.
@@ -57,10 +59,10 @@ func snapshotIn(t text, stmt *syntax.Stmt) (file string) {
 // files may have done. The jail's shell has read none, so it can be left out.
 func keepsHouse(t text, stmt *syntax.Stmt) bool {
 	switch cmd := stmt.Cmd.(type) {
-	case *syntax.DeclClause: // a variable from one of the user's hooks
+	case *syntax.DeclClause, *syntax.TestClause, *syntax.ArithmCmd: // from one of the user's hooks
 		return false
 	case *syntax.CallExpr:
-		if slices.ContainsFunc(cmd.Assigns, func(a *syntax.Assign) bool { return !strings.HasPrefix(a.Name.Value, "__") }) {
+		if name, _ := t.name(cmd); oneOf("[ test unset", name) && !strings.Contains(t.of(stmt), " __") || slices.ContainsFunc(cmd.Assigns, func(a *syntax.Assign) bool { return !strings.HasPrefix(a.Name.Value, "__") }) {
 			return false
 		}
 	}

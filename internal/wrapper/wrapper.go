@@ -7,6 +7,7 @@ package wrapper
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -71,12 +72,13 @@ var wrappers = []struct {
 	unwrap func(script string, h Host) (Call, bool)
 }{
 	{"_bgpids_file=", geminiCommand},
-	{"pwd -P >", claudeCommand},
+	{"cwd", claudeCommand},
 	{"__CODEX_SNAPSHOT_", codexCommand},
 	{"/shell_snapshots/", codexCommand},
 	{"SNAPSHOT_FILE=", claudeSnapshot},
 	{"echo '# Snapshot file'", codexSnapshot},
 	{"__cc_", claudeProbe},
+	{"snapshots/", afterSnapshot},
 }
 
 // IsSnapshot tells whether a path is named as the tools name their snapshots.
@@ -97,7 +99,7 @@ func claudeCommand(script string, h Host) (c Call, ok bool) {
 	}
 	eval, pwd := last[len(last)-2], last[len(last)-1]
 	args := t.arguments(eval)
-	if len(args) < 2 || args[0] != "eval" || strings.Join(t.arguments(pwd), " ") != "pwd -P" {
+	if len(args) < 2 || args[0] != "eval" || !isPwd(t.arguments(pwd)) {
 		return c, false
 	}
 	c.Wrap.DirFile = t.target(pwd, syntax.RdrClob, syntax.RdrOut)
@@ -107,8 +109,32 @@ func claudeCommand(script string, h Host) (c Call, ok bool) {
 	}
 	p := prelude{Host: h}
 	p.read(t, t.stmts[:len(t.stmts)-1])
-	p.readLinks(t, last[:len(last)-2])
+	if p.readLinks(t, last[:len(last)-2]) {
+		p.kept[len(p.kept)-1] += " || exit"
+	}
 	return p.around(strings.Join(args[1:], " "), c), true
+}
+
+func isPwd(args []string) bool {
+	if len(args) > 1 && oneOf("builtin command", args[0]) {
+		args = args[1:]
+	}
+	return slices.Equal(args, []string{"pwd", "-P"}) || slices.Equal(args, []string{"pwd"})
+}
+
+// afterSnapshot reads: . SNAPSHOT && COMMAND.
+func afterSnapshot(script string, h Host) (c Call, ok bool) {
+	t, p := parse(script), prelude{Host: h}
+	if len(t.stmts) == 0 || snapshotIn(t, links(t.stmts[0])[0]) == "" {
+		return c, false
+	}
+	first := links(t.stmts[0])[0]
+	p.readLinks(t, []*syntax.Stmt{first})
+	if list, isList := first.Cmd.(*syntax.BinaryCmd); isList {
+		first = list.Y
+	}
+	rest := strings.TrimLeft(strings.TrimPrefix(strings.TrimSpace(t.source[first.End().Offset():]), "&&"), " ")
+	return p.around(strings.ReplaceAll(rest, carriageReturn, "\r"), c), true
 }
 
 // codexCommand reads: PRELUDE; exec SHELL -c COMMAND.
@@ -130,7 +156,7 @@ func codexCommand(script string, h Host) (c Call, ok bool) {
 
 // geminiCommand reads: shopt -u …; _bgpids_file=FILE; ( trap … EXIT; COMMAND ); exit.
 func geminiCommand(script string, _ Host) (c Call, ok bool) {
-	shape := regexp.MustCompile(`(?s)^(?:shopt -u [a-z_ ]+; )?_bgpids_file='?(/[^\s'"$` + "`" + `;&|<>()\\]*/gemini-shell-[\w.-]+/[\w.-]+)'?\n` +
+	shape := regexp.MustCompile(`(?s)^(?:shopt -u [a-z_ ]+; )?_bgpids_file=['"]?(/[^\s'"$` + "`" + `;&|<>()\\]*/gemini-shell-[\w.-]+/[\w.-]+)['"]?\n` +
 		`\(\s+trap 'jobs -p > "\$_bgpids_file"' EXIT\n(.*)\n\)\n__code=\$\?\nexit \$__code\s*$`)
 	found := shape.FindStringSubmatch(script)
 	if found == nil {
@@ -147,5 +173,9 @@ func claudeProbe(script string, h Host) (c Call, ok bool) {
 }
 
 func codexSnapshot(script string, _ Host) (Call, bool) {
-	return Call{Chore: PrintSnapshot}, strings.Contains(script, "declare -f") && strings.Contains(script, "# setopts") && strings.Contains(script, "# aliases")
+	t := parse(script)
+	has := func(line string) bool {
+		return slices.ContainsFunc(t.stmts, func(stmt *syntax.Stmt) bool { return t.of(stmt) == line })
+	}
+	return Call{Chore: PrintSnapshot}, has("echo '# Snapshot file'") && has("declare -f") && strings.Contains(script, "# setopts")
 }
