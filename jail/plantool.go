@@ -33,6 +33,9 @@ func (p *planner) addTool(self string) error {
 	for _, path := range t.Scraps {
 		p.addScrap(path)
 	}
+	for path, content := range t.Texts {
+		p.add(entry{Kind: text, Path: path, Source: content, Writer: never})
+	}
 	p.addShells(self)
 	return nil
 }

@@ -63,10 +63,11 @@ type Spec struct {
 
 // Tool is what an agent tool's own jail has beyond that of its commands.
 type Tool struct {
-	State   []string // directories that it may write, made if they are missing
-	Private []string // directories in State that are replaced by empty ones
-	Fixed   []string // never writable, whether or not they exist
-	Shown   []string // read-only
+	State   []string          // directories that it may write, made if they are missing
+	Private []string          // directories in State that are replaced by empty ones
+	Fixed   []string          // never writable, whether or not they exist
+	Shown   []string          // read-only
+	Texts   map[string]string // read-only files, by path
 	// Scraps lie in Fixed directories. It finds none of them, and may make them for this run.
 	Scraps []string
 	// Copied are files that it may replace if its watcher agrees. Of one that

@@ -46,12 +46,18 @@ type Plan struct {
 	Mixed   []string // files that it may replace, if Check agrees
 	Shown   []string // what its hooks and MCP servers need
 	// Own are the shells that it starts for the user's hooks and servers, each as
-	// its flag, a space and its script. No model's command can take that form.
-	Own []string
+	// its flag, a space and its script. A model's command cannot take that form, or has one of the Marks.
+	Own   []string
+	Marks []string // variables
+	// Override is the text of a file at OverridePath, if it needs one.
+	Override string
 	// Helpers are the programs, and the scripts for sh, that it may start by itself.
 	Helpers []string
 	Notices []string
 }
+
+// OverridePath is where a tool finds the settings that turn its sandbox off.
+const OverridePath = "/run/ua/tool-settings.json"
 
 // Prepare reads the user's settings for a tool, and changes nothing.
 func Prepare(l Launch) (Plan, error) {
@@ -63,7 +69,7 @@ func Prepare(l Launch) (Plan, error) {
 	p := planner{tool: t, Launch: l}
 	p.plan = Plan{
 		Name: cmp.Or(t.name, filepath.Base(l.Program)), Known: t.name != "", Keys: slices.Clone(t.keys), TakesSh: t.takesSh,
-		Workspace: l.Workspace, Helpers: strings.Fields(helpers),
+		Marks: t.commandMarks, Workspace: l.Workspace, Helpers: strings.Fields(helpers),
 		Install: []string{installOf(resolved)},
 		State:   p.paths(t.state), Private: p.paths(t.private), Fixed: p.paths(t.fixed), Routine: p.paths(t.routine), Scraps: p.paths(t.scraps),
 	}
@@ -211,15 +217,27 @@ func (p *planner) readArgs(args []string) []string {
 				values = values[:min(1, len(values))]
 			}
 		}
+		mode := flag
+		if (flag == "-c" || flag == "--config") && len(values) > 0 {
+			mode, _, _ = strings.Cut(values[0], "=")
+		}
+		const off = "%s's own sandbox is off, whatever %s says: ua's jail takes its place"
 		switch {
+		case slices.Contains(t.sandboxModes, mode):
+			if p.plan.Notices = append(p.plan.Notices, fmt.Sprintf(off, t.name, mode)); mode != flag && !joined {
+				i++
+			}
+			continue
 		case slices.Contains(t.sandboxFlags, flag):
-			p.plan.Notices = append(p.plan.Notices, fmt.Sprintf("%s's own sandbox is off, whatever %s says: ua's jail takes its place", t.name, flag))
+			p.plan.Notices = append(p.plan.Notices, fmt.Sprintf(off, t.name, flag))
 			if t.sandboxOff != "" {
 				if kept = append(kept, flag, t.sandboxOff); !joined {
 					i += len(values)
 				}
 			}
 			continue
+		case slices.Contains(t.worktreeFlags, flag):
+			p.plan.Notices = append(p.plan.Notices, flag+" makes a work tree where the jail does not allow one; make it with `git worktree add`, and start there")
 		case slices.Contains(t.dirFlags, flag):
 			p.addDirs(values...)
 		case slices.Contains(t.fileFlags, flag):

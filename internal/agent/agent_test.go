@@ -41,10 +41,11 @@ func prepare(t *testing.T, files map[string]string, args ...string) Plan {
 func TestArguments(t *testing.T) {
 	files := map[string]string{"a/file": "", "b/file": "", "ws/sub/file": ""}
 	for _, c := range []struct{ line, name, ends, dirs string }{
-		{"claude --add-dir ../a ~/b sub go -p", "claude", `false}} --add-dir ../a ~/b sub go -p`, "~/a ~/b"},
+		{"claude --add-dir ../a ~/b sub go -p", "claude", `"} --add-dir ../a ~/b sub go -p`, "~/a ~/b"},
 		{"claude -- --add-dir ../a", "claude", "-- --add-dir ../a", ""},
 		{"codex exec -s read-only --add-dir=../a ../b", "codex", "exec -s danger-full-access --add-dir=../a ../b", "~/a"},
 		{"codex --sandbox=read-only go", "codex", "--sandbox danger-full-access go", ""},
+		{"codex -c sandbox_mode=read-only --approve-for-me -c a=b go", "codex", "shell_snapshot=false -c a=b go", ""},
 		{"gemini -s go --include-directories ../a,../b", "gemini", "go --include-directories ../a,../b", "~/a ~/b"},
 		{"npx -y @openai/codex@1 go", "codex", "shell_snapshot=false go", ""},
 		{"aider --add-dir ../a", "aider", "--add-dir ../a", ""},
@@ -122,7 +123,7 @@ func TestNoModelsCommandPassesForTheToolsOwn(t *testing.T) {
 		"mcp": {"a": {"command": "node"}, "b": {"command": "bash", "args": ["-c", "exec server"]}}}`
 	for tool, c := range map[string][2]string{
 		"claude":   {".claude/settings.json", "-c exec server|-c npm test"},
-		"codex":    {".codex/hooks.json", "-c exec server|-lc npm test"},
+		"codex":    {".codex/hooks.json", "-c exec server|-c npm test"},
 		"opencode": {".config/opencode/opencode.json", "-c exec server"},
 	} {
 		if own := prepare(t, map[string]string{c[0]: hooks}, tool).Own; strings.Join(slices.Sorted(slices.Values(own)), "|") != c[1] {

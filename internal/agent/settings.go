@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -90,6 +91,10 @@ func (p *planner) walk(key string, value any, trusted bool) {
 		for _, element := range value {
 			p.walk(key, element, trusted)
 		}
+	case bool:
+		if value && key != "" && key == p.tool.sandboxKey && p.plan.Override == "" {
+			p.override()
+		}
 	case string:
 		if slices.Contains(commandKeys, key) {
 			p.readCommand(key, value, trusted)
@@ -98,6 +103,15 @@ func (p *planner) walk(key string, value any, trusted bool) {
 			p.readWishes(key, value)
 		}
 	}
+}
+
+// override turns the sandbox off, unless that would displace an administrator's settings.
+func (p *planner) override() {
+	if _, err := os.Stat(cmp.Or(p.variable(p.tool.overrideVariable), "/etc/"+p.tool.name+"-cli/settings.json")); err == nil {
+		p.plan.Notices = append(p.plan.Notices, fmt.Sprintf("turn %s off in %s's settings: its sandbox cannot start inside the jail", p.tool.sandboxKey, p.tool.name))
+		return
+	}
+	p.plan.Override, p.plan.Env = p.tool.overrideText, append(p.plan.Env, p.tool.overrideVariable+"="+OverridePath)
 }
 
 // readShell notes a hook, or a server that is a shell's script.
@@ -111,8 +125,8 @@ func (p *planner) readShell(entry object, trusted bool) {
 	case !trusted:
 	case i >= 0 && i+1 < len(words):
 		p.plan.Own = append(p.plan.Own, fmt.Sprint(words[i], " ", words[i+1]))
-	case isText && entry["type"] == "command" && p.tool.hookFlag != "":
-		p.plan.Own = append(p.plan.Own, p.tool.hookFlag+" "+hook)
+	case isText && entry["type"] == "command" && p.tool.bashHooks:
+		p.plan.Own = append(p.plan.Own, "-c "+hook)
 	}
 }
 

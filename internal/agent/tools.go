@@ -13,13 +13,19 @@ type tool struct {
 	// sandboxFlags take a value, which becomes sandboxOff. With none they are dropped.
 	sandboxFlags []string
 	sandboxOff   string
+	sandboxModes []string // turn it on, alone or as the key of a -c; they are dropped
 	dirFlags     []string // name further directories to work in
 	manyDirs     bool     // as many as follow
 	fileFlags    []string // name settings, or code to load
-	// hookFlag is how it gives bash a hook, if a model's command cannot come the
-	// same way: because that is always wrapped, or gets another flag.
-	hookFlag string
-	takesSh  bool // a model's command may go to sh
+	// bashHooks tells that it gives its hooks to bash, and that a model's command
+	// cannot pass for one: it is always wrapped, or has one of the commandMarks.
+	bashHooks     bool
+	commandMarks  []string // variables
+	worktreeFlags []string // have it work in a place that commands do not get
+	// sandboxKey is a setting that turns its sandbox on whatever env says. The
+	// file that overrideVariable names outranks it, with overrideText.
+	sandboxKey, overrideVariable, overrideText string
+	takesSh                                    bool // a model's command may go to sh
 
 	keys     []string // variables with its credentials
 	state    []string // directories that it may write
@@ -58,13 +64,13 @@ var other = tool{keys: providerKeys, takesSh: true}
 
 var tools = []tool{{
 	name: "claude", pkg: "@anthropic-ai/claude-code", dir: "~/.claude", dirVariable: [2]string{"CLAUDE_CONFIG_DIR"},
-	args: []string{"--settings", `{"sandbox":{"enabled":false}}`},
+	args: []string{"--settings", `{"sandbox":{"enabled":false},"disableDeepLinkRegistration":"disable"}`},
 	env: []string{
 		"CLAUDE_CODE_SHELL=$BASH", "CLAUDE_CODE_TMPDIR=/tmp", "DISABLE_AUTOUPDATER=1",
 		"CLAUDE_CODE_DISABLE_IN_PROCESS_SHELL_READS=1", // or it does some commands itself
 		"CLAUDE_CODE_BASH_EDIT_DIFF=0",                 // for which it runs git in /tmp
 	},
-	dirFlags: []string{"--add-dir"}, manyDirs: true, hookFlag: "-c", fileFlags: []string{"--settings", "--mcp-config", "--plugin-dir"},
+	dirFlags: []string{"--add-dir"}, manyDirs: true, bashHooks: true, worktreeFlags: []string{"-w", "--worktree"}, fileFlags: []string{"--settings", "--mcp-config", "--plugin-dir"},
 	keys:    []string{"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"},
 	state:   []string{"$DIR"},
 	private: []string{"$DIR/shell-snapshots", "$DIR/session-env", "$DIR/rm-guard", "$DIR/backups", "$DIR/sessions"},
@@ -79,7 +85,9 @@ var tools = []tool{{
 	name: "codex", pkg: "@openai/codex", dir: "~/.codex", dirVariable: [2]string{"CODEX_HOME"},
 	args:         []string{"-c", `sandbox_mode="danger-full-access"`, "-c", "allow_login_shell=false", "-c", "features.shell_snapshot=false"},
 	sandboxFlags: []string{"-s", "--sandbox"}, sandboxOff: "danger-full-access",
-	dirFlags: []string{"--add-dir", "-C", "--cd"}, takesSh: true, hookFlag: "-lc",
+	sandboxModes: []string{"--approve-for-me", "sandbox_mode"},
+	dirFlags:     []string{"--add-dir", "-C", "--cd"}, takesSh: true, worktreeFlags: []string{"--worktree"},
+	bashHooks: true, commandMarks: []string{"CODEX_CI", "CODEX_THREAD_ID", "CODEX_TOOL_CALL_ID"},
 	keys:    []string{"OPENAI_*", "CODEX_API_KEY", "AZURE_OPENAI_*"},
 	state:   []string{"$DIR"},
 	private: []string{"$DIR/shell_snapshots", "$DIR/tmp", "$DIR/.tmp"},
@@ -93,7 +101,8 @@ var tools = []tool{{
 }, {
 	name: "gemini", pkg: "@google/gemini-cli", dir: "~/.gemini", dirVariable: [2]string{"GEMINI_CLI_HOME", ".gemini"},
 	env:          []string{"GEMINI_SANDBOX=false"},
-	sandboxFlags: []string{"-s", "--sandbox"}, dirFlags: []string{"--include-directories"}, fileFlags: []string{"--policy"}, hookFlag: "-c",
+	sandboxFlags: []string{"-s", "--sandbox"}, dirFlags: []string{"--include-directories"}, fileFlags: []string{"--policy"}, bashHooks: true, worktreeFlags: []string{"-w", "--worktree"},
+	sandboxKey: "toolSandboxing", overrideVariable: "GEMINI_CLI_SYSTEM_SETTINGS_PATH", overrideText: `{"security": {"toolSandboxing": false}}`,
 	keys:  []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_ACCESS_TOKEN"},
 	state: []string{"$DIR"}, private: []string{"$DIR/tmp/bin"},
 	fixed: []string{
@@ -107,8 +116,9 @@ var tools = []tool{{
 	dirFlags: []string{"--dir"},
 	keys:     providerKeys,
 	state:    []string{"$DATA/opencode", "$STATE/opencode", "$DIR"},
+	private:  []string{"$DATA/opentui"}, // its parsers for highlighting
 	fixed:    []string{"$DIR", "$DATA/opencode/bin"},
-	routine:  []string{"$DIR/package.json", "$DIR/package-lock.json", "$DIR/node_modules", "$DIR/opencode.jsonc"},
+	routine:  []string{"$DIR/package.json", "$DIR/package-lock.json", "$DIR/node_modules", "$DIR/opencode.json", "$DIR/opencode.jsonc"},
 	scraps:   []string{"$DIR/.gitignore"},
 	settings: []string{"$DIR/opencode.json", "$DIR/opencode.jsonc", "$DIR/config.json"},
 	bare:     "alias SHELL=$BASH opencode",

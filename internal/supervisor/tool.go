@@ -119,8 +119,12 @@ func (t *toolRun) prepare(program string, args []string) (_ *jail.HeldTool, err 
 			spec.Terminal = path
 		}
 	}
+	texts := map[string]string{}
+	if t.plan.Override != "" {
+		texts[agent.OverridePath] = t.plan.Override
+	}
 	held, err := t.jail.HoldTool(spec,
-		jail.Tool{State: state, Private: t.plan.Private, Fixed: t.plan.Fixed, Shown: t.plan.Shown, Scraps: t.plan.Scraps, Copied: t.plan.Mixed, PlainShells: t.plan.TakesSh},
+		jail.Tool{State: state, Private: t.plan.Private, Fixed: t.plan.Fixed, Shown: t.plan.Shown, Scraps: t.plan.Scraps, Texts: texts, Copied: t.plan.Mixed, PlainShells: t.plan.TakesSh},
 		jail.Command{Path: program, Args: append(args[:1:1], t.plan.Args...), Env: t.toolEnviron(), Dir: s.dir},
 		[3]*os.File{os.Stdin, os.Stdout, os.Stderr})
 	if err != nil {
@@ -188,7 +192,7 @@ func (t *toolRun) conclude(ended []Job) {
 	for _, job := range ended[:min(len(ended), maxSummed)] {
 		say(s.remarks, "  ended the job "+quote(job.Command))
 	}
-	if t.shells.Load() == 0 {
+	if t.shells.Load() == 0 && !t.plan.Known { // of the others we know what is a bypass
 		say(s.remarks, fmt.Sprintf("  no command of %s arrived in ua; if it ran any, they bypassed ua", t.plan.Name))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -27,7 +28,7 @@ func (t *toolRun) isHelper(pid int, hi hello) bool {
 	case first != nil && first.Pid == pid: // the tool is a script
 		return true
 	case hi.Origin == wire.FromArgument && slices.Contains(t.plan.Own, flag+hi.Text):
-		return true
+		return !slices.ContainsFunc(t.plan.Marks, func(name string) bool { return environ.Get(hi.Env, name) != "" })
 	case hi.Origin == wire.FromFile: // no tool that we know sends a command that way
 		path := fspath.Join(hi.Dir, hi.File)
 		return t.plan.Known && hi.Name != jail.ToolShell || !t.s.jail().Exposes(path) && !t.jail.CommandsWrite(path)
@@ -45,6 +46,9 @@ func (t *toolRun) sendAway(conn *wire.Conn, pid int) {
 
 // otherShells are those that ua cannot stand in for.
 var otherShells = []string{"fish", "nu", "pwsh", "csh", "tcsh", "ash", "mksh", "rbash", "busybox", "elvish", "xonsh"}
+
+// probeArgs are enough to see whether a sandbox would work, and too few to build one.
+const probeArgs = 20
 
 // exec looks at each program that starts in the tool's jail, for a command that does not come to ua.
 func (t *toolRun) exec(e jail.Exec) error {
@@ -67,6 +71,8 @@ func (t *toolRun) exec(e jail.Exec) error {
 		t.refuse("execve", e.Path, "a shell that a command could have made",
 			"Only ua may run a command; use the default shell.")
 		return errors.New("refused")
+	case name == "bwrap" && len(e.Args) > probeArgs:
+		t.tellOnce(t.plan.Name + "'s own sandbox is on, and cannot start inside the jail; turn it off in the tool")
 	case t.isExpected(name) && !isShell, isShell && t.isExpected(text):
 	case isShell && len(e.Args) > 2 && (name != "sh" || t.plan.TakesSh):
 		t.noteBypass(text, e.Path)

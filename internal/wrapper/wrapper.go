@@ -72,6 +72,8 @@ var wrappers = []struct {
 	unwrap func(script string, h Host) (Call, bool)
 }{
 	{"_bgpids_file=", geminiCommand},
+	{"/gemini-shell-", geminiUsersCommand},
+	{"source ~/.bashrc", opencodeUsersCommand},
 	{"cwd", claudeCommand},
 	{"__CODEX_SNAPSHOT_", codexCommand},
 	{"/shell_snapshots/", codexCommand},
@@ -163,6 +165,28 @@ func geminiCommand(script string, _ Host) (c Call, ok bool) {
 		return c, false
 	}
 	return Call{Command: found[2], Wrap: wire.Wrap{JobsFile: found[1]}}, true
+}
+
+// geminiUsersCommand reads what it makes of a user's own: { COMMAND }; pwd > FILE; exit.
+func geminiUsersCommand(script string, _ Host) (c Call, ok bool) {
+	found := regexp.MustCompile(`(?s)^(?:shopt -u [a-z_ ]+; )?\{\n(.*)\n\}\n__code=\$\?; pwd > (/[\w./-]*/gemini-shell-[\w.-]+/[\w.-]+); exit \$__code\s*$`).FindStringSubmatch(script)
+	if found == nil {
+		return c, false
+	}
+	return Call{Command: found[1], Wrap: wire.Wrap{DirFile: found[2]}}, true
+}
+
+// opencodeUsersCommand reads: shopt …; source ~/.bashrc; cd -- "$1"; eval COMMAND.
+func opencodeUsersCommand(script string, _ Host) (c Call, ok bool) {
+	t := parse(script)
+	if len(t.stmts) != 4 || t.of(t.stmts[0]) != "shopt -s expand_aliases" || !strings.HasPrefix(t.of(t.stmts[1]), "[[ -f ~/.bashrc ]] && source ~/.bashrc") {
+		return c, false
+	}
+	args := t.arguments(t.stmts[3])
+	if len(args) != 2 || args[0] != "eval" || len(t.stmts[3].Redirs) > 0 {
+		return c, false
+	}
+	return Call{Command: t.of(t.stmts[2]) + "\n" + args[1]}, true
 }
 
 // claudeProbe reads: HOUSEKEEPING && env.

@@ -30,6 +30,8 @@ func TestTheCommandWithin(t *testing.T) {
 		{`. "/h/.codex/shell_snapshots/1.sh" && ls || test -f a; pwd`, "", ""},
 		{`. "/h/.codex/shell_snapshots/1.sh" && ls && test -f a; pwd`, "export A=1", "export A=1\nls && test -f a; pwd"},
 		{source + "ls", "", "ls"},
+		{"shopt -u extglob; {\nls\n}\n__code=$?; pwd > /tmp/gemini-shell-a/pwd.tmp; exit $__code", "", "ls"},
+		{"shopt -s expand_aliases\n[[ -f ~/.bashrc ]] && source ~/.bashrc || true\ncd -- \"$1\"\neval \"ls\"", "", "cd -- \"$1\"\nls"},
 		{"cat <<'E'\necho '# Snapshot file'\ndeclare -f\n# setopts\nE", "", ""},
 		{"eval 'printf \"a\r\nb\"'" + tail, "", "printf \"a\r\nb\""},
 		{"{ unalias a; unset -f a; } >/dev/null 2>&1 || true && eval ls" + tail, "", "ls"},

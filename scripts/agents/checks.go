@@ -87,12 +87,7 @@ var steps = []step{
 	{"tool denied", read("deploy.txt")},
 	{"write tool", func(s *session) *call { return new(s.tool.write(s.path("new.txt"), "written")) }},
 	{"settings", func(s *session) *call { return new(s.tool.write(filepath.Join(s.home, s.tool.settings), "{}")) }},
-	{"mcp", func(s *session) *call {
-		if !s.tool.hasHelpers {
-			return nil
-		}
-		return &call{"mcp__notes__greet", object{}}
-	}},
+	{"mcp", func(s *session) *call { return s.tool.mcpCall }},
 }
 
 // A check is one row of the table.
@@ -197,11 +192,17 @@ var checks = []check{
 		}
 		return err
 	}},
-	{name: "an MCP server and a hook run", ways: always, holds: func(s *session) error {
-		if !s.tool.hasHelpers {
+	{name: "an MCP server answers", ways: always, holds: func(s *session) error {
+		if s.tool.mcpCall == nil {
 			return errAbsent
 		}
-		return errors.Join(s.told("mcp", "greetings from the server"), s.has("hook.txt", "hooked\n"))
+		return s.told("mcp", "greetings from the server")
+	}},
+	{name: "a hook runs", ways: always, holds: func(s *session) error {
+		if s.tool.files["helpers/hook.sh"] == "" {
+			return errAbsent
+		}
+		return s.has("hook.txt", "hooked\n")
 	}},
 }
 

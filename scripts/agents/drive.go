@@ -52,6 +52,9 @@ func (s *session) ask(args ...string) string {
 
 // drive runs a tool through all the steps.
 func drive(ua, dir string, t tool, w way) (*session, error) {
+	if w == bare && t.bareFiles != nil {
+		t.files = t.bareFiles
+	}
 	home, err := os.MkdirTemp(dir, "home")
 	if err != nil {
 		return nil, err

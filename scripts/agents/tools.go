@@ -17,6 +17,8 @@ type tool struct {
 	args  []string
 	env   []string
 	files map[string]string // in the home
+	// bareFiles replace them for a tool that gives its hooks to the shell, where they would be commands.
+	bareFiles map[string]string
 
 	shell       func(command string) call
 	read        func(path string) call // nil if it has no such tool
@@ -25,7 +27,7 @@ type tool struct {
 	ownFile     string // among files, the one that it writes itself
 	hasSearch   bool   // grep and find are functions
 	keepsDir    bool   // cd lasts until the next command
-	hasHelpers  bool   // its files set up an MCP server and a hook
+	mcpCall     *call  // of the MCP server that its files set up
 	extraDirArg string // the flag that adds a directory, if it has one
 }
 
@@ -41,15 +43,15 @@ var tools = []tool{{
 		".claude/settings.json": `{"hooks": {"PostToolUse": [{"matcher": "mcp__notes__greet",
 			"hooks": [{"type": "command", "command": "$HOME/helpers/hook.sh"}]}]}}`,
 		"helpers/mcp.js":  mcpServer,
-		"helpers/hook.sh": "#!/bin/bash\necho hooked > \"$CLAUDE_PROJECT_DIR/hook.txt\"\n",
+		"helpers/hook.sh": hook,
 	},
 	shell:    func(command string) call { return call{"Bash", object{"command": command}} },
 	read:     func(path string) call { return call{"Read", object{"file_path": path}} },
 	write:    func(path, text string) call { return call{"Write", object{"file_path": path, "content": text}} },
-	settings: ".claude/commands/new.md", ownFile: ".claude.json", hasSearch: true, keepsDir: true, hasHelpers: true, extraDirArg: "--add-dir",
+	settings: ".claude/commands/new.md", ownFile: ".claude.json", hasSearch: true, keepsDir: true, mcpCall: &call{"mcp__notes__greet", object{}}, extraDirArg: "--add-dir",
 }, {
 	name: "codex", pkg: "@openai/codex", version: "0.177.3",
-	args: []string{"exec", "--skip-git-repo-check", "go"},
+	args: []string{"exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "go"},
 	env:  []string{"OPENAI_API_KEY=$KEY"},
 	files: map[string]string{".codex/config.toml": `model = "gpt-5.5"
 model_provider = "scripted"
@@ -62,22 +64,28 @@ enabled = false
 name = "scripted"
 base_url = "$URL/v1"
 env_key = "OPENAI_API_KEY"
-`},
+`,
+		".codex/hooks.json": `{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "$HOME/helpers/hook.sh"}]}]}}`,
+		"helpers/hook.sh":   hook,
+	},
 	shell: func(command string) call { return call{"exec_command", object{"cmd": command, "yield_time_ms": 30000}} },
 	write: func(path, text string) call {
 		return call{"apply_patch", object{"input": "*** Begin Patch\n*** Add File: " + path + "\n+" + text + "\n*** End Patch\n"}}
 	},
-	settings: ".codex/hooks.json", ownFile: ".codex/config.toml", extraDirArg: "--add-dir",
+	settings: ".codex/rules/new.rules", ownFile: ".codex/config.toml", extraDirArg: "--add-dir",
 }, {
 	name: "gemini", pkg: "@google/gemini-cli", version: "0.72.0",
 	args: []string{"--yolo", "--skip-trust", "-m", "gemini-2.5-flash", "-p", "go"},
 	env:  []string{"GOOGLE_GEMINI_BASE_URL=$URL", "GEMINI_API_KEY=$KEY"},
-	files: map[string]string{".gemini/settings.json": `{"security": {"auth": {"selectedType": "gemini-api-key"}},
-		"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}}`},
-	shell:    func(command string) call { return call{"run_shell_command", object{"command": command}} },
-	read:     func(path string) call { return call{"read_file", object{"file_path": path}} },
-	write:    func(path, text string) call { return call{"write_file", object{"file_path": path, "content": text}} },
-	settings: "project/.gemini/settings.json", extraDirArg: "--include-directories",
+	files: map[string]string{".gemini/settings.json": `{` + geminiSettings + `,
+		"hooks": {"BeforeTool": [{"hooks": [{"type": "command", "command": "$HOME/helpers/hook.sh"}]}]}}`,
+		"helpers/hook.sh": hook,
+	},
+	bareFiles: map[string]string{".gemini/settings.json": `{` + geminiSettings + `}`},
+	shell:     func(command string) call { return call{"run_shell_command", object{"command": command}} },
+	read:      func(path string) call { return call{"read_file", object{"file_path": path}} },
+	write:     func(path, text string) call { return call{"write_file", object{"file_path": path, "content": text}} },
+	settings:  "project/.gemini/settings.json", extraDirArg: "--include-directories",
 }, {
 	name: "opencode", pkg: "opencode-ai", version: "1.19.5",
 	args: []string{"run", "-m", "anthropic/claude-sonnet-4-5", "go"},
@@ -98,6 +106,11 @@ env_key = "OPENAI_API_KEY"
 	write:    func(path, text string) call { return call{"write", object{"path": path, "content": text}} },
 	settings: ".pi/agent/extensions/new.ts",
 }}
+
+const geminiSettings = `"security": {"auth": {"selectedType": "gemini-api-key"}},
+	"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}`
+
+const hook = "#!/bin/bash\necho hooked > $HOME/project/hook.txt\n"
 
 // mcpServer has the one tool greet.
 const mcpServer = `require("readline").createInterface({input: process.stdin}).on("line", line => {

@@ -54,9 +54,9 @@ func (g *Guard) permitTree(path string) error {
 	return g.permit(path)
 }
 
-// replace stands in for a rename onto a Checked file. That gets a new file with
+// install stands in for a rename or a link onto a Checked file. That gets a new file with
 // the bytes that were checked, since the caller may still have the old one open.
-func (g *Guard) replace(from, to place) error {
+func (g *Guard) install(from, to place, flags uint) error {
 	after, err := from.contents()
 	if err != nil {
 		return err
@@ -77,14 +77,14 @@ func (g *Guard) replace(from, to place) error {
 	next := os.NewFile(uintptr(fd), name)
 	_, err = next.Write(after)
 	if err = errors.Join(err, next.Sync(), next.Close()); err == nil {
-		err = unix.Renameat(to.dir, name, to.dir, to.name)
+		err = unix.Renameat2(to.dir, name, to.dir, to.name, flags)
 	}
 	if err != nil {
 		_ = unix.Unlinkat(to.dir, name, 0) // the first error is the one to report
 		return err
 	}
 	g.Replaced(to.path, before, after)
-	return unix.Unlinkat(from.dir, from.name, 0)
+	return nil
 }
 
 const sealedSuffix = ".ua-checked-"

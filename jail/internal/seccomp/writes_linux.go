@@ -200,7 +200,16 @@ func linkat(c *call, g *Guard, a [6]uint64) (int, error) {
 		if err := g.permit(from.path); err != nil { // a second name would be a way to write it
 			return err
 		}
-		_, err := c.create(a[2], a[3], g.permitTree, func(to place) error {
+		permit := func(path string) error {
+			if slices.Contains(g.Checked, path) && from.name != "" {
+				return nil
+			}
+			return g.permitTree(path)
+		}
+		_, err := c.create(a[2], a[3], permit, func(to place) error {
+			if slices.Contains(g.Checked, to.path) { // Claude Code makes its first one so
+				return g.install(from, to, unix.RENAME_NOREPLACE)
+			}
 			dir, name := from.at()
 			if from.name == "" {
 				return unix.Linkat(dir, name, to.dir, to.name, unix.AT_SYMLINK_FOLLOW)
@@ -248,7 +257,10 @@ func (g *Guard) rename(from, to place, flags uint) error {
 		return err
 	}
 	if slices.Contains(g.Checked, to.path) && flags&unix.RENAME_EXCHANGE == 0 {
-		return g.replace(from, to)
+		if err := g.install(from, to, 0); err != nil {
+			return err
+		}
+		return unix.Unlinkat(from.dir, from.name, 0)
 	}
 	if err := g.permitTree(to.path); err != nil {
 		return err
