@@ -42,6 +42,7 @@ func (c *call) git() {
 		}
 	}
 	verb, args := o.Operand(0), o.After(1)
+	c.gitReach(o, verb, args)
 	switch {
 	case verb == "" || len(args) == 1 && in("--help -h", args[0]):
 	case in(gitReads, verb):
@@ -97,6 +98,11 @@ func (c *call) gitRemote(verb string, args []string) {
 	}
 	o := getopt.Parse(getopt.GNU, args, options)
 	remote := cmp.Or(o.Operand(0), o.Value("repo"))
+	if known(remote) {
+		c.Reach.Remote = remote
+	} else {
+		c.Reach.Dir = ""
+	}
 	if command, ok := strings.CutPrefix(remote, "ext::"); ok {
 		c.runsOption("ext::", command)
 	} else if host, ok := remoteHost(remote); ok {

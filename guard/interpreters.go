@@ -106,6 +106,7 @@ func (c *call) python() {
 }
 
 func (c *call) pythonModule(module string, args []string) {
+	c.fetches(module)
 	switch module {
 	case "json.tool":
 		if o := getopt.Parse(getopt.GNU, args, "indent="); len(o.Operands) > 1 {
@@ -212,13 +213,13 @@ func (c *call) projectRunner(file string, args []string) bool {
 }
 
 func (c *call) ua() {
-	o := getopt.Parse(getopt.InOrder|getopt.Exact, c.args, "workspace= config= allow= read= write= o=")
+	o := getopt.Parse(getopt.InOrder|getopt.Exact, c.args, "workspace= config= allow= read= write= publish= o=")
 	switch verb := o.Operand(0); {
 	case o.Has("c"):
 		c.runsShell(verb, o.After(1)...)
 		c.is(ReadOnly, "shell", "runs the commands that follow")
 	case verb == "sh":
-		rest := getopt.Parse(getopt.InOrder|getopt.Exact, o.After(1), "workspace= config= allow= read= write= o= c")
+		rest := getopt.Parse(getopt.InOrder|getopt.Exact, o.After(1), "workspace= config= allow= read= write= publish= o= c")
 		if c.args = rest.Operands; rest.Has("c") {
 			c.args = append([]string{"-c", "--"}, c.args...)
 		}

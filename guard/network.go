@@ -190,6 +190,7 @@ func (c *call) remoteShell() {
 	}
 	c.output = foreign
 	c.reaches()
+	defer c.sshReach(o)
 	for _, setting := range o.Values("o") {
 		if i := strings.IndexAny(setting, "= "); i > 0 && in("proxycommand localcommand knownhostscommand", strings.ToLower(setting[:i])) {
 			c.runsOption(setting[:i], setting[i+1:])

@@ -57,6 +57,9 @@ func (t *tool) parse(style getopt.Style, args []string) getopt.Parsed {
 
 func (c *call) useTool(t *tool) {
 	c.tool = t.class != ReadOnly
+	if c.fetches(c.name); c.name == "gh" {
+		c.ghReach()
+	}
 	args := c.args
 	if len(args) > 0 && strings.HasPrefix(args[0], "+") && t.class != ReadOnly { // cargo +nightly
 		args = args[1:]

@@ -38,5 +38,6 @@ type Command struct {
 	Destinations []string `json:"destinations,omitempty"`
 	// ByPolicy tells that a policy rule set Action, so that allowing the
 	// class in advance does not answer for it.
-	ByPolicy bool `json:"-"`
+	ByPolicy bool  `json:"-"`
+	Reach    Reach `json:"-"`
 }

@@ -109,6 +109,7 @@ func (c *call) unwrap(w *wrapper) {
 			c.shellInput()
 		}
 	case "npx", "bunx", "pnpx", "uvx":
+		c.fetches(c.name)
 		c.takesFrom(o.Values("p", "from", "with")...)
 		if len(argv) > 0 {
 			c.takesFrom(argv[0])

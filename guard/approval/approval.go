@@ -30,12 +30,16 @@ type Ledger struct {
 	Mode  Mode
 	Allow []guard.Class // approved in advance
 
+	// RemoteReads approves in advance the network commands that only read.
+	RemoteReads bool
+
 	// Standing is what the user has approved for every script of this shell.
 	Standing *Standing
 
 	// Stepping puts off every question until its command is about to run.
 	Stepping bool
 	approved []Part
+	seen     []Part // all that got a yes, also step by step
 }
 
 // Standing holds the programs and classes that were answered with "always".
@@ -86,9 +90,16 @@ func (l *Ledger) AsksAll() bool { return l.Mode == Step || l.Mode == Confirm && 
 
 // Approve records a yes. A yes to one step covers no other.
 func (l *Ledger) Approve(parts []Part) {
-	if !l.Stepping && l.Mode != Step {
+	if l.seen = append(l.seen, parts...); !l.Stepping && l.Mode != Step {
 		l.approved = append(l.approved, parts...)
 	}
+}
+
+// Seen returns those of a command's destinations that the user saw for its program, and approved.
+func (l *Ledger) Seen(c guard.Command) []string {
+	return slices.DeleteFunc(slices.Clone(c.Destinations), func(host string) bool {
+		return !slices.ContainsFunc(l.seen, func(p Part) bool { return p.Program == c.Program && slices.Contains(p.Destinations, host) })
+	})
 }
 
 // Forget drops the answers so far, which were given on other terms.
@@ -109,7 +120,7 @@ func (l *Ledger) needsAnswer(p Part, all bool) bool {
 		return true
 	case p.ByPolicy:
 		return p.Action == guard.Ask
-	case slices.Contains(l.Allow, p.Class), l.Standing.covers(p):
+	case slices.Contains(l.Allow, p.Class), l.Standing.covers(p), l.RemoteReads && p.Class == guard.Network && p.Reach.OnlyReads:
 		return false
 	}
 	return all || p.Action == guard.Ask
