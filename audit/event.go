@@ -12,7 +12,9 @@ const (
 	Failed            = "failed"             // a program or script ended with another status
 	HandOver          = "handover"           // a script goes to bash, for the Reason given
 	Wrapper           = "wrapper"            // a script that an agent tool runs for itself, which may only read
-	Violation         = "violation"          // a forbidden system call or socket
+	Violation         = "violation"          // a forbidden system call, socket or connection
+	Connection        = "connection"         // a connection out of the jail has ended or failed, or one into it
+	Credential        = "credential"         // a command was given one of some Kind, or not; see Verdict
 	Bypassed          = "bypassed"           // an agent tool ran something without ua
 	Stopped           = "stopped"            // a job was ended, by `ua jobs stop` or with its run
 	SecretFiltered    = "secret_filtered"    // a secret of some Kind was removed
@@ -45,4 +47,11 @@ type Event struct {
 	Workspace  string   `json:"workspace,omitempty"`
 	ExitCode   *int     `json:"exit_code,omitempty"`
 	DurationMS *int64   `json:"duration_ms,omitempty"`
+
+	Host          string `json:"host,omitempty"`
+	Port          int    `json:"port,omitempty"`
+	Address       string `json:"address,omitempty"`
+	Verdict       string `json:"verdict,omitempty"`
+	BytesSent     *int64 `json:"bytes_sent,omitempty"`
+	BytesReceived *int64 `json:"bytes_received,omitempty"`
 }

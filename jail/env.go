@@ -1,7 +1,9 @@
 package jail
 
 import (
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/unixagent/ua/internal/environ"
@@ -14,6 +16,7 @@ func (j *Jail) Environ(env []string) []string {
 		return env
 	}
 	env = environ.Set(j.withCaches(env), "XDG_CACHE_HOME", j.locate(cacheDir))
+	env = j.withProxy(env)
 	// LeakSanitizer needs ptrace, and would wait for ever for its killed helper.
 	for _, name := range []string{"ASAN_OPTIONS", "LSAN_OPTIONS"} {
 		env = environ.Set(env, name, strings.TrimSuffix("detect_leaks=0:"+environ.Get(env, name), ":"))
@@ -27,6 +30,23 @@ func (j *Jail) Environ(env []string) []string {
 		env = environ.Set(env, "TMPDIR", j.locate("/tmp"))
 	}
 	return env
+}
+
+// withProxy puts the jail's proxy in the place of the user's, which may have a password.
+func (j *Jail) withProxy(env []string) []string {
+	env = slices.DeleteFunc(env, func(variable string) bool {
+		name, _, _ := strings.Cut(strings.ToLower(variable), "=")
+		return strings.HasSuffix(name, "_proxy") || name == "npm_config_noproxy"
+	})
+	if !j.layers.Proxy {
+		return env
+	}
+	// No ALL_PROXY: Python's clients fail on one that names SOCKS, even if they do not use it.
+	for _, name := range []string{"HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy"} {
+		env = append(env, fmt.Sprintf("%s=http://127.0.0.1:%d", name, j.proxyPort))
+	}
+	const own = "localhost,.localhost,127.0.0.1,0.0.0.0,::1"
+	return append(env, "NO_PROXY="+own, "no_proxy="+own)
 }
 
 func (j *Jail) withCaches(env []string) []string {

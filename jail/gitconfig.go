@@ -13,7 +13,7 @@ import (
 
 // gitSections are the parts of the user's git config that the jail gets. The
 // rest (credential, http, url, sendemail, and what other tools keep there)
-// can hold credentials and is of no use without a network.
+// can hold credentials and only the supervisor may hand those out.
 var gitSections = []string{
 	"add", "advice", "alias", "am", "apply", "author", "blame", "branch", "checkout", "clean", "color",
 	"column", "commit", "committer", "core", "delta", "diff", "feature", "fetch", "filter", "format",

@@ -29,6 +29,8 @@ type Jail struct {
 	input     [2]*os.File // as the caller gave it, and as the jail reads it
 	diag      *os.File
 	sockets   *seccomp.Sockets
+	gate      seccomp.Gate
+	proxyPort int
 	secrets   watchlist
 	purpose   purpose
 
@@ -93,7 +95,7 @@ func (j *Jail) startKeeper() error {
 		}
 		attr.Sys.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
 		attr.Sys.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-		attr.Sys.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE}
+		attr.Sys.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE}
 	}
 	if j.keeper, err = syscall.ForkExec("/proc/self/exe", []string{KeeperName}, attr); err != nil {
 		conn.Close()
@@ -153,6 +155,10 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 		}
 	}
 	j.layers.HostProc = spec.Host && j.layers.Namespaces
+	if j.layers.Proxy = spec.ProxyPort != 0 && spec.tool == nil && j.layers.Namespaces && j.layers.Seccomp; !j.layers.Proxy {
+		spec.ProxyPort = 0
+	}
+	j.proxyPort, j.gate.Listen = spec.ProxyPort, j.listenAtGate
 	build = order{Op: kind, Layers: j.layers}
 	if build.Self, err = os.Executable(); err != nil {
 		return build, err
@@ -250,12 +256,18 @@ type Watcher struct {
 	Refused func(socket string)
 	// Attach returns the socket for a ua that the command has started.
 	Attach func() (*os.File, error)
+	// Network is used if the jail's Layers have a Proxy.
+	Network Network
 }
 
 // Watch serves a command's seccomp listener until the command and all that it
 // started have ended.
 func (j *Jail) Watch(listener *os.File, w Watcher) {
-	seccomp.Serve(listener, seccomp.Handlers{Violation: w.Violation, Refused: w.Refused, Attach: w.Attach, Sockets: j.sockets})
+	h := seccomp.Handlers{Violation: w.Violation, Refused: w.Refused, Attach: w.Attach, Sockets: j.sockets, Unbrokered: !j.layers.filter().BrokerSockets}
+	if j.layers.Proxy {
+		w.Network.Gate, h.Network = &j.gate, &w.Network
+	}
+	seccomp.Serve(listener, h)
 }
 
 // Signal signals the worker and its foreground commands.
@@ -294,6 +306,7 @@ func (j *Jail) Close() {
 	}
 	j.Kill()
 	j.conn.Close()
+	j.gate.Close()
 	j.granting.Lock()
 	for key, files := range j.grants {
 		wire.CloseAll(files)

@@ -40,6 +40,7 @@ type order struct {
 	Signal  int
 	Worker  int
 	Freeze  bool
+	Socket  socketKind
 
 	Tool        Command
 	Protections []entry
@@ -54,6 +55,7 @@ const (
 	opSignalAll               // Signal, for every process in the jail
 	opWait                    // gives the worker's Status once it has ended
 	opMask                    // Entries, to hide in every view
+	opSocket                  // Socket; gives one in the jail's network
 
 	opShare      // as opBuild, with no worker; gives the root and a diagnostic socket
 	opSeat       // the socket of one more worker; gives its number as Worker, and its tag
@@ -142,6 +144,8 @@ func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) 
 		k.ended <- a.Status
 	case opMask:
 		return nil, k.mask(o.Entries)
+	case opSocket:
+		return newSocket(o.Socket)
 	case opShare:
 		return k.share(o)
 	case opSeat:

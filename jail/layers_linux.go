@@ -19,6 +19,7 @@ type Layers struct {
 	Landlock   int // the ABI version; 0 for none
 	Seccomp    bool
 	HostProc   bool // /proc is the host's, in a PID namespace of the jail's own
+	Proxy      bool // the supervisor leads connections out
 	Shared     bool // many calls share the jail
 }
 
@@ -65,18 +66,19 @@ func (l Layers) filter() seccomp.Options {
 
 // args and parseLayers carry the layers on the worker's command line.
 func (l Layers) args() []string {
-	return []string{strconv.FormatBool(l.Namespaces), strconv.Itoa(l.Landlock), strconv.FormatBool(l.Seccomp), strconv.FormatBool(l.HostProc), strconv.FormatBool(l.Shared)}
+	return []string{strconv.FormatBool(l.Namespaces), strconv.Itoa(l.Landlock), strconv.FormatBool(l.Seccomp), strconv.FormatBool(l.HostProc), strconv.FormatBool(l.Shared), strconv.FormatBool(l.Proxy)}
 }
 
 func parseLayers(args []string) (l Layers, err error) {
-	if len(args) != 5 {
+	if len(args) != 6 {
 		return l, errors.New("only ua itself starts a worker")
 	}
-	var errs [5]error
+	var errs [6]error
 	l.Namespaces, errs[0] = strconv.ParseBool(args[0])
 	l.Landlock, errs[1] = strconv.Atoi(args[1])
 	l.Seccomp, errs[2] = strconv.ParseBool(args[2])
 	l.HostProc, errs[3] = strconv.ParseBool(args[3])
 	l.Shared, errs[4] = strconv.ParseBool(args[4])
+	l.Proxy, errs[5] = strconv.ParseBool(args[5])
 	return l, cmp.Or(errs[:]...)
 }

@@ -49,10 +49,13 @@ var (
 	toolSecretVariables = []string{"$CLAUDE_CONFIG_DIR", "$CODEX_HOME", "$GEMINI_CLI_HOME/.gemini", "$PI_CODING_AGENT_DIR", "$XDG_DATA_HOME/opencode"}
 )
 
-// networkFiles are what a tool needs of the host to reach its provider.
-var networkFiles = []string{
-	"/etc/resolv.conf", "/run/systemd/resolve",
+// resolverFiles are what a tool needs of the host to find its provider.
+var resolverFiles = []string{"/etc/resolv.conf", "/run/systemd/resolve"}
+
+// certificateFiles hold a company's own certificate authority.
+var certificateFiles = []string{
 	"$SSL_CERT_FILE", "$SSL_CERT_DIR", "$NODE_EXTRA_CA_CERTS", "$REQUESTS_CA_BUNDLE", "$CURL_CA_BUNDLE",
+	"$GIT_SSL_CAINFO", "$CARGO_HTTP_CAINFO", "$PIP_CERT", "$npm_config_cafile", "$NPM_CONFIG_CAFILE", "$AWS_CA_BUNDLE",
 }
 
 // toolScraps are all that a tool may make in its home beside its state. They

@@ -44,6 +44,9 @@ func plan(spec Spec, self string, private func() []string) (*planner, error) {
 		p.add(entry{Kind: bind, Path: self, Source: self, Writer: never})
 	}
 	p.addGitConfig()
+	if spec.ProxyPort != 0 {
+		p.addNetwork()
+	}
 	if spec.lasting {
 		p.add(entry{Kind: directory, Path: nowhereDir})
 		p.add(entry{Kind: spareMask, Path: spareMaskDir, Writer: never})

@@ -22,11 +22,7 @@ func (p *planner) addTool(self string) error {
 	for _, dir := range t.Private {
 		p.add(entry{Kind: memory, Path: p.resolve(dir).path})
 	}
-	for _, name := range slices.Concat(networkFiles, t.Shown) {
-		if path, ok := p.expand(name); ok {
-			p.show(path)
-		}
-	}
+	p.showAll(slices.Concat(resolverFiles, certificateFiles, t.Shown))
 	for _, path := range t.Fixed {
 		p.addFixed(path)
 	}

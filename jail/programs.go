@@ -14,14 +14,7 @@ import (
 // addPrograms shows the toolchains, the directories on PATH and the programs
 // that links in them lead to.
 func (p *planner) addPrograms() {
-	for _, root := range toolchainRoots {
-		if path, ok := p.expand(root); ok {
-			p.show(path)
-		}
-	}
-	for _, path := range p.spec.Programs {
-		p.show(path)
-	}
+	p.showAll(slices.Concat(toolchainRoots, p.spec.Programs))
 	for _, dir := range filepath.SplitList(environ.Get(p.spec.Env, "PATH")) {
 		if !filepath.IsAbs(dir) {
 			continue

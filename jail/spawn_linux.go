@@ -113,6 +113,7 @@ func (c *Cell) confineForProgram(grant []*os.File) (listener int, err error) {
 		return -1, nil
 	}
 	filter := c.layers.filter()
+	filter.Network = c.layers.Proxy
 	filter.HostProc = c.layers.HostProc && len(grant) == 0 // it is too slow for a build, and ps only reads
 	return seccomp.LoadCommand(filter)
 }

@@ -53,6 +53,9 @@ type Spec struct {
 	OwnFiles []string // config files: never writable
 	State    string   // holds this workspace's /tmp, scratch and caches
 
+	// ProxyPort is where on its loopback commands find the proxy, or 0 for no way out.
+	ProxyPort int
+
 	SharedTmp bool   // show the host's /tmp
 	Host      bool   // show the whole machine, read-only
 	Terminal  string // the path of the jail's pty, if it has one
@@ -86,6 +89,13 @@ type Command struct {
 
 // ToolShell is ua under the name bash, in a tool's jail.
 const ToolShell = "/run/ua/bin/bash"
+
+// SettingsDir is where commands read the files that the supervisor writes in
+// the State's directory of that name, and CacheDir is where they keep their caches.
+const (
+	SettingsDir = "/run/ua/settings"
+	CacheDir    = cacheDir
+)
 
 // Where the jail shows ua's own directories.
 const (

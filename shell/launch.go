@@ -101,6 +101,14 @@ func (f *frame) spawn(p process, j *job, streams *streams, umask int) error {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(p.Withhold, name)
 	})
+	if p.Outfit.Alone {
+		env = nil
+	}
+	for _, variable := range p.Outfit.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		env = environ.Set(env, name, value)
+	}
+	p.args = slices.Insert(slices.Clone(p.args), p.Outfit.At, p.Outfit.Args...)
 	var status syscall.WaitStatus
 	attempt := func() error {
 		sys, joined := j.admit(f.tty)

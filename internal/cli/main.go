@@ -13,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/unixagent/ua/internal/credential"
 	"github.com/unixagent/ua/internal/supervisor"
 	"github.com/unixagent/ua/internal/terminal"
 	"github.com/unixagent/ua/jail"
@@ -62,6 +63,9 @@ func dispatch(name string, args []string) (int, error) {
 			return 0, err
 		}
 		return shell.Serve(cell, conn, nil)
+	}
+	if filepath.Base(name) == credential.SignerName {
+		return 0, credential.Signer(args)
 	}
 	// The shell never builds the flag parser: agents start it for every command.
 	if jail.IsShell(filepath.Base(name)) || strings.HasPrefix(name, "-") {

@@ -17,9 +17,9 @@ import (
 
 // options are ua's own flags, which the shell and the subcommands share.
 type options struct {
-	config, workspace  string
-	allow, read, write []string
-	host               bool
+	config, workspace           string
+	allow, read, write, publish []string
+	host                        bool
 }
 
 func configFlag() cli.Flag {
@@ -36,6 +36,7 @@ func jailFlags() []cli.Flag {
 		workspaceFlag(),
 		&cli.StringSliceFlag{Name: "read", Usage: "show `DIR` in the jail, read-only"},
 		&cli.StringSliceFlag{Name: "write", Usage: "show `DIR` in the jail, as writable as the workspace"},
+		&cli.StringSliceFlag{Name: "publish", Usage: "make the jail's `PORT` appear on the host's loopback; also HOST:JAIL"},
 		&cli.BoolFlag{Name: "host", Usage: "show the machine's real mounts and processes, read-only, with secrets hidden"},
 		configFlag(),
 	}
@@ -44,7 +45,7 @@ func jailFlags() []cli.Flag {
 func optionsOf(c *cli.Context) options {
 	return options{
 		config: c.String("config"), workspace: c.String("workspace"), host: c.Bool("host"),
-		allow: c.StringSlice("allow"), read: c.StringSlice("read"), write: c.StringSlice("write"),
+		allow: c.StringSlice("allow"), read: c.StringSlice("read"), write: c.StringSlice("write"), publish: c.StringSlice("publish"),
 	}
 }
 
@@ -56,7 +57,7 @@ func (o *options) take(args []string) (used int, err error) {
 		return 1, nil
 	}
 	name, value, joined := strings.Cut(args[0], "=")
-	if !slices.Contains([]string{"--config", "--workspace", "--allow", "--read", "--write"}, name) {
+	if !slices.Contains([]string{"--config", "--workspace", "--allow", "--read", "--write", "--publish"}, name) {
 		return 0, nil
 	}
 	if used = 1; !joined {
@@ -76,6 +77,8 @@ func (o *options) take(args []string) (used int, err error) {
 		o.read = append(o.read, value)
 	case "--write":
 		o.write = append(o.write, value)
+	case "--publish":
+		o.publish = append(o.publish, value)
 	}
 	return used, nil
 }
@@ -105,6 +108,13 @@ func (o options) resolve() (supervisor.Options, error) {
 			return resolved, fmt.Errorf("%s: %w", source[0], err)
 		}
 		resolved.Allow = append(resolved.Allow, classes...)
+	}
+	for _, text := range o.publish {
+		port, err := config.ParsePublished(text)
+		if err != nil {
+			return resolved, fmt.Errorf("--publish: %w", err)
+		}
+		resolved.Publish = append(resolved.Publish, port)
 	}
 	if resolved.Read, err = existing("--read", o.read); err != nil {
 		return resolved, err

@@ -129,7 +129,7 @@ func runClient(client *supervisor.Client, inv invocation) (int, error) {
 }
 
 func (inv invocation) warnOfFlags(why string) {
-	if inv.host || inv.config != "" || inv.workspace != "" || len(inv.allow)+len(inv.read)+len(inv.write) > 0 {
+	if inv.host || inv.config != "" || inv.workspace != "" || len(inv.allow)+len(inv.read)+len(inv.write)+len(inv.publish) > 0 {
 		fmt.Fprintln(os.Stderr, "ua:", why)
 	}
 }

@@ -10,22 +10,25 @@ import (
 	"io/fs"
 	"net/netip"
 	"path/filepath"
+	"reflect"
 	"syscall"
 
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/netproxy"
 )
 
 const systemPolicy = "/etc/unixagent/policy.toml"
 
 // Config is the defaults with every file laid over them.
 type Config struct {
-	Sandbox  Sandbox
-	Approval Approval
-	Shell    Shell
-	Run      Run
-	LLM      LLM
-	Audit    Audit
+	Sandbox     Sandbox
+	Approval    Approval
+	Credentials Credentials
+	Shell       Shell
+	Run         Run
+	LLM         LLM
+	Audit       Audit
 
 	Env   secrets.EnvRules // of all three files
 	Rules []guard.Rule     // the user's policy
@@ -50,11 +53,20 @@ type Sandbox struct {
 	Tmp           string
 	Network       string
 
-	AllowedDomains  []string // nil stands for the built-in list
+	AllowedDomains  []netproxy.Pattern // nil stands for the built-in list
+	DeniedDomains   []netproxy.Pattern
 	AllowedNetworks []netip.Prefix
+	DeniedNetworks  []netip.Prefix
+	Registries      string
+	Fetchers        []string
+	PublishedPorts  []PublishedPort
 	HostPorts       []int
 	UnixSockets     []string
 	ProxyPort       int
+
+	ConnectionsPerMinute int
+	ConnectionBurst      int
+	DomainRates          []netproxy.DomainRate
 
 	// Zero stands for a limit that follows from the machine's size.
 	MaxMemoryMB   int
@@ -66,7 +78,13 @@ type Sandbox struct {
 type Approval struct {
 	Default     string
 	Allow       []guard.Class
+	RemoteReads bool
 	TimeoutSecs int
+}
+
+// Credentials is the [credentials] table.
+type Credentials struct {
+	Allow []string
 }
 
 // Shell is the [shell] table.
@@ -112,6 +130,10 @@ func defaults() *Config {
 			WritablePaths: []string{"$CWD"},
 			Tmp:           "auto",
 			Network:       "proxy",
+			Registries:    "allow",
+
+			ConnectionsPerMinute: 600,
+			ConnectionBurst:      50,
 		},
 		Approval: Approval{Default: "auto", TimeoutSecs: 300},
 		Shell:    Shell{BashFallback: true},
@@ -179,28 +201,17 @@ func (c *Config) apply(d *document, p *policy) error {
 	return nil
 }
 
-// warnOfNoEffect names each key of the file that asks for something this
-// version cannot do, even if that is the key's default.
+// warnOfNoEffect names each key of the file that asks for something that will not be done.
 func (c *Config) warnOfNoEffect(root *node) {
-	const closed, unlimited = "nothing outside the jail can be reached", "the limit is not enforced"
-	s := &c.Sandbox
-	for _, key := range []struct {
-		table, name string
-		asks        bool
-		why         string
-	}{
-		{"sandbox", "network", s.Network == "full", closed},
-		{"sandbox", "allowed_domains", true, closed},
-		{"sandbox", "allowed_networks", len(s.AllowedNetworks) > 0, closed},
-		{"sandbox", "host_ports", len(s.HostPorts) > 0, closed},
-		{"sandbox", "unix_sockets", len(s.UnixSockets) > 0, closed},
-		{"sandbox", "proxy_port", s.ProxyPort != 0, closed},
-		{"sandbox", "max_memory_mb", true, unlimited},
-		{"sandbox", "max_pids", true, unlimited},
-		{"sandbox", "max_cpu_seconds", true, unlimited},
-	} {
-		if n := root.field(key.table).field(key.name); n != nil && key.asks {
-			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %s.%s has no effect in this version: %s", n.source, key.table, key.name, key.why))
+	warn := func(why string, names ...string) {
+		for _, name := range names {
+			if n := root.field("sandbox").field(name); n != nil && !reflect.DeepEqual(n.value, []any{}) {
+				c.Warnings = append(c.Warnings, fmt.Sprintf("%s: sandbox.%s has no effect %s", n.source, name, why))
+			}
 		}
 	}
+	if c.Sandbox.Network == "none" {
+		warn(`with network = "none"`, "allowed_domains", "allowed_networks", "host_ports", "unix_sockets")
+	}
+	warn("in this version: the limit is not enforced", "max_memory_mb", "max_pids", "max_cpu_seconds")
 }

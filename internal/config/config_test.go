@@ -16,6 +16,7 @@ import (
 
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/netproxy"
 )
 
 // files holds config.toml, policy.toml and system.toml, the system's policy.
@@ -73,7 +74,7 @@ func TestNoFiles(t *testing.T) {
 func TestEveryKeyReachesItsField(t *testing.T) {
 	c := mustLoad(t, files{"config.toml": `
 shell.bash_fallback = false
-approval = { default = "step", allow = ["write", "network"], timeout_secs = 5 }
+approval = { default = "step", allow = ["write", "network"], remote_reads = true, timeout_secs = 5 }
 [sandbox]
 enabled = false
 mode = "permissive"
@@ -90,6 +91,16 @@ proxy_port = 1
 max_memory_mb = 2
 max_pids = 3
 max_cpu_seconds = 4
+denied_domains = ["*.A.example:25"]
+denied_networks = ["::ffff:1.2.3.0/120"]
+registries = "ask"
+fetchers = ["make"]
+published_ports = [3000, "8080:80"]
+connections_per_minute = 0
+connection_burst = 7
+domain_rates = { "*.a.example:25" = 6 }
+[credentials]
+allow = ["ssh"]
 [llm]
 provider = "openai"
 model = "m"
@@ -108,21 +119,25 @@ max_tokens = 9
 path = "logs/a.jsonl"
 retain_days = 0
 `})
+	mail, _ := netproxy.ParsePattern("*.a.example:25")
 	equal(t, c.Sandbox, Sandbox{
 		false, "permissive", []string{"~/w/"}, []string{"r"}, []string{"$CWD/d"}, "private", "full",
-		[]string{}, []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}, []int{5432}, []string{"/run/s"}, 1, 2, 3, 4,
+		[]netproxy.Pattern{}, []netproxy.Pattern{mail}, []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}, []netip.Prefix{netip.MustParsePrefix("1.2.3.0/24")},
+		"ask", []string{"make"}, []PublishedPort{{3000, 3000}, {8080, 80}}, []int{5432}, []string{"/run/s"}, 1,
+		0, 7, []netproxy.DomainRate{{Pattern: mail, PerMinute: 6}}, 2, 3, 4,
 	})
-	equal(t, c.Approval, Approval{"step", []guard.Class{guard.Write, guard.Network}, 5})
+	equal(t, c.Approval, Approval{"step", []guard.Class{guard.Write, guard.Network}, true, 5})
+	equal(t, c.Credentials, Credentials{[]string{"ssh"}})
 	equal(t, c.Shell, Shell{false})
 	equal(t, c.LLM, LLM{"openai", "m", "http://localhost:1/v1", "pass x", 1, 2, 3, 4, 5, 6, 7, 8, 9})
 	equal(t, c.Audit, Audit{c.ConfigDir + "/logs/a.jsonl", 0})
 
-	inert := strings.Fields("network allowed_domains allowed_networks host_ports unix_sockets proxy_port max_memory_mb max_pids max_cpu_seconds")
+	inert := strings.Fields("max_memory_mb max_pids max_cpu_seconds")
 	if len(c.Warnings) != len(inert) {
 		t.Fatalf("warnings: %q", c.Warnings)
 	}
 	for i, name := range inert {
-		if want := c.File + ":" + strconv.Itoa(11+i) + ": sandbox." + name + " has no effect"; !strings.HasPrefix(c.Warnings[i], want) {
+		if want := c.File + ":" + strconv.Itoa(17+i) + ": sandbox." + name + " has no effect"; !strings.HasPrefix(c.Warnings[i], want) {
 			t.Errorf("got %q, want %q", c.Warnings[i], want)
 		}
 	}
@@ -160,7 +175,9 @@ func TestErrors(t *testing.T) {
 		{"sandbox.writable_paths = ['']", "config.toml:1: an entry of sandbox.writable_paths: a path cannot be empty"},
 		{"sandbox.host_ports = [\n80,\n70000]", "config.toml:3: an entry of sandbox.host_ports must be from 1 to 65535, not 70000"},
 		{"sandbox.allowed_networks = ['10.0.0.1']", `config.toml:1: an entry of sandbox.allowed_networks: "10.0.0.1" is not a CIDR range`},
-		{"sandbox.allowed_domains = ['https://a.b']", `config.toml:1: an entry of sandbox.allowed_domains: "https://a.b" is not a host name`},
+		{"sandbox.allowed_domains = ['https://a.b']", `config.toml:1: an entry of sandbox.allowed_domains: "https://a.b" is not a host such as`},
+		{"sandbox.domain_rates = { a.example = 1 }", "config.toml:1: sandbox.domain_rates: put a name with dots in quotes"},
+		{"sandbox.published_ports = ['a:1']", `config.toml:1: an entry of sandbox.published_ports: "a:1" is not a port`},
 		{"approval.allow = ['denied']", `config.toml:1: an entry of approval.allow: the class "denied" cannot be allowed`},
 		{"llm.max_tokens = 0", "config.toml:1: llm.max_tokens must be from 1 to 1000000, not 0"},
 		{"llm.max_tokens = 1.5", "config.toml:1: llm.max_tokens must be a whole number, not a decimal number"},

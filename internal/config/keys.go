@@ -2,8 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
-	"net/netip"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -31,6 +29,14 @@ func (c *Config) keys() []key {
 		{"sandbox.network", oneOf(&s.Network, "proxy", "none", "full")},
 		{"sandbox.allowed_domains", s.setDomains},
 		{"sandbox.allowed_networks", list(&s.AllowedNetworks, network)},
+		{"sandbox.denied_domains", list(&s.DeniedDomains, domain)},
+		{"sandbox.denied_networks", list(&s.DeniedNetworks, network)},
+		{"sandbox.registries", oneOf(&s.Registries, "allow", "ask")},
+		{"sandbox.fetchers", list(&s.Fetchers, text)},
+		{"sandbox.connections_per_minute", integer(&s.ConnectionsPerMinute, 0, maxCount)},
+		{"sandbox.connection_burst", integer(&s.ConnectionBurst, 1, maxCount)},
+		{"sandbox.domain_rates", s.setDomainRates},
+		{"sandbox.published_ports", list(&s.PublishedPorts, publishedPort)},
 		{"sandbox.host_ports", list(&s.HostPorts, port)},
 		{"sandbox.unix_sockets", list(&s.UnixSockets, filePath)},
 		{"sandbox.proxy_port", integer(&s.ProxyPort, 0, maxPort)},
@@ -40,7 +46,10 @@ func (c *Config) keys() []key {
 
 		{"approval.default", oneOf(&c.Approval.Default, "auto", "confirm", "step")},
 		{"approval.allow", list(&c.Approval.Allow, allowedClass)},
+		{"approval.remote_reads", boolean(&c.Approval.RemoteReads)},
 		{"approval.timeout_secs", integer(&c.Approval.TimeoutSecs, 1, maxSecs)},
+
+		{"credentials.allow", list(&c.Credentials.Allow, func(to *string) setter { return oneOf(to, "github", "git", "ssh", "signing") })},
 
 		{"shell.bash_fallback", boolean(&c.Shell.BashFallback)},
 
@@ -68,32 +77,7 @@ func (c *Config) keys() []key {
 
 func filePath(to *string) setter { return checked(to, checkPath) }
 
-func port(to *int) setter { return integer(to, 1, maxPort) }
-
 func allowedClass(to *guard.Class) setter { return parsed(to, parseAllowed) }
-
-func network(to *netip.Prefix) setter {
-	return parsed(to, func(s string) (netip.Prefix, error) {
-		p, err := netip.ParsePrefix(s)
-		if err != nil {
-			return p, fmt.Errorf("%q is not a CIDR range such as 10.0.0.0/8", s)
-		}
-		return p.Masked(), nil
-	})
-}
-
-// setDomains keeps an empty list apart from the absent one, the built-in list.
-func (s *Sandbox) setDomains(n *node, name string) error {
-	s.AllowedDomains = []string{}
-	return appendTo(&s.AllowedDomains, func(to *string) setter { return checked(to, checkDomain) })(n, name)
-}
-
-func checkDomain(s string) error {
-	if s == "" || strings.ContainsAny(s, "/@ \t") {
-		return fmt.Errorf("%q is not a host name such as example.com", s)
-	}
-	return nil
-}
 
 func checkProvider(s string) error {
 	if s == "" {

@@ -29,6 +29,9 @@ func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == "probe" {
 		os.Exit(probe(os.Args[1], os.Args[2:]))
 	}
+	if os.Args[0] == "island" {
+		panic(settleIsland())
+	}
 	// Otherwise ua would put its questions to whoever runs the tests.
 	if tty, err := os.Open("/dev/tty"); err == nil {
 		_ = unix.IoctlSetInt(int(tty.Fd()), unix.TIOCNOTTY, 0)

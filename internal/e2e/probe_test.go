@@ -47,7 +47,8 @@ func dial(network, address string) error {
 
 // Those that would change the machine have arguments that the kernel rejects.
 var attempts = map[string]func(args []string) error{
-	"dial": func(args []string) error { return dial(args[0], args[1]) },
+	"dial-many": func(args []string) error { return dialMany(args[0]) },
+	"dial":      func(args []string) error { return dial(args[0], args[1]) },
 	"listen-and-dial": func(args []string) error {
 		l, err := net.Listen(args[0], args[1])
 		if err != nil {

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/internal/question"
 )
 
 // Scope is how long an approval lasts.
@@ -47,12 +49,15 @@ func forRun(key Key, run string) Key { return KeyOf(key, run) }
 
 func (in Inbox) grant(q Query, scope Scope) error {
 	a := Approval{Key: q.Key, Scope: scope, Workspace: q.Workspace, Dir: q.Question.Dir, Command: q.Command}
+	if scope != Once && q.Subject != "" {
+		a.Key, a.Dir, a.Command = q.Subject, q.Workspace, q.About
+	}
 	var known Approval
 	switch {
 	case scope == ThisRun && !isRunning(q.Run):
 		return errors.New("that run has ended; approve the command once or always")
 	case scope == ThisRun:
-		a.Key, a.Run = forRun(q.Key, q.Run), q.Run
+		a.Key, a.Run = forRun(a.Key, q.Run), q.Run
 	case load(in.pathOf(a.Key), &known) == nil && known.Scope == Always:
 		return nil
 	}
@@ -69,9 +74,12 @@ func (in Inbox) store(a Approval) error {
 	return errors.Join(f.Sync(), f.Close(), os.Rename(f.Name(), in.pathOf(a.Key)))
 }
 
-// Use returns the scope of the approval for a key, or "". One that was given once is then gone.
-func (in Inbox) Use(key Key, run string) Scope {
-	for _, key := range []Key{forRun(key, run), key} {
+// Keep stores an answer that was given on a terminal.
+func (in Inbox) Keep(q Query, answer question.Answer) error { return in.grant(q, scopes[answer]) }
+
+// Use returns the scope of the approval for a question, or "". One that was given once is then gone.
+func (in Inbox) Use(q Query) Scope {
+	for _, key := range []Key{forRun(cmp.Or(q.Subject, q.Key), q.Run), cmp.Or(q.Subject, q.Key), q.Key} {
 		var a Approval
 		if load(in.pathOf(key), &a) == nil && !a.expired() && (a.Scope != Once || os.Remove(in.pathOf(key)) == nil) {
 			return a.Scope

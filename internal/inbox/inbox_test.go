@@ -27,7 +27,7 @@ func TestAnAnswerAndAYesCountOnce(t *testing.T) {
 	queries, _ := in.Queries()
 	for what, try := range []func() bool{
 		func() bool { _, err := in.Answer(queries[0], Reply{Answer: question.Yes}); return err == nil },
-		func() bool { return in.Use(key, "") == Once },
+		func() bool { return in.Use(Query{Key: key}) == Once },
 	} {
 		var won atomic.Int32
 		var all sync.WaitGroup
@@ -84,7 +84,7 @@ func TestStoredApprovals(t *testing.T) {
 		}
 	}
 	for key, want := range map[Key]Scope{"a": Always, "b": "", "c": ""} {
-		if got := in.Use(key, ""); got != want {
+		if got := in.Use(Query{Key: key}); got != want {
 			t.Errorf("%s: got %q, want %q", key, got, want)
 		}
 	}

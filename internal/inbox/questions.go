@@ -27,6 +27,9 @@ type Query struct {
 	Question  question.Question
 	// Command is the question's scripts without their secrets, for an approval to keep.
 	Command string
+	// Subject, if it is set, takes the place of Key in an approval that lasts, and About that of Command.
+	Subject Key
+	About   string
 	// Earlier are the questions of the same script that got a yes before this
 	// one. A retry needs them again.
 	Earlier []Key

@@ -2,6 +2,8 @@ package logview
 
 import (
 	"fmt"
+	"net"
+	"strconv"
 	"strings"
 	"time"
 
@@ -96,6 +98,11 @@ func facts(e *audit.Event) []string {
 		list = append(list, (time.Duration(*e.DurationMS) * time.Millisecond).String())
 	}
 	add(e.Kind != "", e.Kind)
+	add(e.Host != "", net.JoinHostPort(e.Host, strconv.Itoa(e.Port)))
+	add(e.Verdict != "", e.Verdict)
+	if e.BytesSent != nil && e.BytesReceived != nil {
+		list = append(list, fmt.Sprintf("%d bytes sent, %d received", *e.BytesSent, *e.BytesReceived))
+	}
 	add(e.Method != "", methodWords(e.Method))
 	if e.Type == audit.Proposed {
 		add(e.Source != "", "from "+e.Source)

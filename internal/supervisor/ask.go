@@ -49,23 +49,34 @@ type terms struct {
 	open   []approval.Part
 	within string   // the script, for a question in mid-run
 	env    []string // what that has changed
+	// credential is what the question offers. A lasting yes is to that, whatever the command.
+	credential string
 }
 
 // ask finds the answer to a question: a stored one, or else from the terminal,
 // or else from `ua approve`. The caller holds the turn.
-func (w *worker) ask(q question.Question, t terms) (r response) {
+func (w *worker) ask(ctx context.Context, q question.Question, t terms) (r response) {
 	s := w.s
-	ctx, withdraw := context.WithCancel(w.alive)
+	ctx, withdraw := context.WithCancel(ctx)
 	defer withdraw()
 	s.asker.mu.Lock()
 	s.asker.withdraw = withdraw
 	s.asker.mu.Unlock()
 	q.Timeout = time.Duration(s.Config.Approval.TimeoutSecs) * time.Second
 	query, in := w.query(q, t), inbox.In(s.Config.DataDir)
-	if scope := in.Use(query.Key, query.Run); scope != "" {
+	if q.Remote = t.credential != ""; q.Remote {
+		q.Lasting = true
+	}
+	if scope := in.Use(query); scope != "" {
 		r = response{Answer: question.Yes, method: "stored_" + string(scope)}
 	} else if r = s.askOnTerminal(ctx, q); errors.Is(r.err, errNoTerminal) || errors.Is(r.err, question.ErrBackground) {
 		r = s.askElsewhere(ctx, in, query, r.err)
+	}
+	if q.Remote && (r.Answer == question.ThisRun || r.Answer == question.Always) {
+		if err := in.Keep(query, r.Answer); err != nil {
+			say(s.remarks, "the answer counts only once: "+err.Error())
+		}
+		r.Answer = question.Yes
 	}
 	if r.Answer == question.Yes && w.setup.Kind == wire.OneScript {
 		s.asker.granted = append(s.asker.granted, query.Key)
@@ -120,12 +131,21 @@ func (w *worker) query(q question.Question, t terms) inbox.Query {
 	bound := []any{s.workspace, q.Dir, scripts, t.within, w.setup.Params, w.setup.Options, w.lastingEnviron(t.env, strings.Join(scripts, " ")+" "+t.within)}
 	q.Lasting = true
 	for _, p := range t.open {
-		bound = append(bound, p.Text, p.Class.String(), p.Protected, p.Targets)
+		bound = append(bound, p.Text, p.Class.String(), p.Protected, p.Targets, p.Destinations)
 		q.Lasting = q.Lasting && p.Class != guard.Privileged && !p.ByPolicy && len(p.Protected) == 0
 	}
 	command, _ := s.redactor.Redact(strings.Join(scripts, "\n"))
+	var subject inbox.Key
+	if t.credential != "" {
+		bound, subject = append(bound, t.credential), inbox.KeyOf(s.workspace, t.credential)
+	}
+	agent := cmp.Or(s.asker.agent, os.Getppid())
+	if w.setup.Kind != wire.OneScript && !s.served {
+		agent = os.Getpid()
+	}
 	return inbox.Query{
-		Key: inbox.KeyOf(bound...), Source: w.source, Workspace: s.workspace, Run: inbox.RunOf(cmp.Or(s.asker.agent, os.Getppid())),
+		Subject: subject, About: t.credential,
+		Key: inbox.KeyOf(bound...), Source: w.source, Workspace: s.workspace, Run: inbox.RunOf(agent),
 		Question: q, Command: command, Earlier: s.asker.granted,
 	}
 }

@@ -27,14 +27,14 @@ func Join(o Options, call Call) (*Client, error) {
 		return nil, err
 	}
 	o.Workspace, o.programs = workspace, callersBinary()
-	call.bare, call.flags = true, flags{Workspace: workspace, Allow: o.Allow, Read: o.Read, Write: o.Write, Host: o.Host, Programs: o.programs}
+	call.bare, call.flags = true, flags{Workspace: workspace, Allow: o.Allow, Read: o.Read, Write: o.Write, Host: o.Host, Publish: o.Publish, Programs: o.programs}
 	if slices.Contains(o.Config.Files, o.Config.File) {
 		call.flags.Config = o.Config.File
 	}
 	// A supervisor that was just ending turns a call away, and the next one takes it.
 	const attempts = 5
 	for range attempts {
-		conn := reach(o, func() bool { return mayLinger(o, dir, *call.Script.Text) })
+		conn := findSupervisor(o, func() bool { return mayLinger(o, dir, *call.Script.Text) })
 		if conn == nil {
 			break
 		}
@@ -49,7 +49,7 @@ func Join(o Options, call Call) (*Client, error) {
 // show and hide the same. What each may run unasked is not the jail's business.
 func jailName(o Options) string {
 	c, sum := o.Config, sha256.New()
-	fmt.Fprintf(sum, "%q %q %q %v %#v %q %q %v %q", o.Workspace, o.Read, o.Write, o.Host, c.Sandbox, c.Home, c.ConfigDir, c.Audit, os.Getenv(jail.ABIVariable))
+	fmt.Fprintf(sum, "%q %q %q %v %v %v %v %q %q %v %q", o.Workspace, o.Read, o.Write, o.Host, o.Publish, c.Sandbox.AllowedDomains == nil, c.Sandbox, c.Home, c.ConfigDir, c.Audit, os.Getenv(jail.ABIVariable))
 	fmt.Fprintf(sum, "%q %q %q", o.programs, os.Getenv("CLAUDE_CONFIG_DIR"), os.Getenv("CODEX_HOME"))
 	for _, file := range c.Files {
 		if file == c.File && filepath.Dir(file) != c.ConfigDir { // a jail protects those that it knows
@@ -76,9 +76,9 @@ func jailName(o Options) string {
 	return fmt.Sprintf("bare-%x", sum.Sum(nil)[:12])
 }
 
-// reach returns nil if there is no supervisor and none is wanted, or none can
+// findSupervisor returns nil if there is no supervisor and none is wanted, or none can
 // be had, as on a full disk.
-func reach(o Options, wanted func() bool) (conn *wire.Conn) {
+func findSupervisor(o Options, wanted func() bool) (conn *wire.Conn) {
 	name := jailName(o)
 	if dir, err := openSocketDir(o.Config, false); err == nil {
 		conn, _ = dir.dial(name)

@@ -25,11 +25,13 @@ type command struct {
 	run     *run
 	text    string
 	program string
+	name    string // of the program, as a rule would give it
 	dir     string
 	env     []string // what the script has changed
 	class   guard.Class
 	toBash  string // why it is a whole script for bash, if it is one
 	started time.Time
+	route   *route
 
 	violations atomic.Int32
 }
@@ -63,7 +65,11 @@ func withOutcome(e audit.Event, status int, started time.Time) audit.Event {
 // watch serves the command's listener, and calls ended when its last process has gone.
 func (c *command) watch(listener *os.File, ended func()) {
 	defer ended()
-	c.run.w.s.jail().Watch(listener, c.watcher())
+	watcher := c.watcher()
+	network, end := c.route.open()
+	defer end()
+	watcher.Network = network
+	c.run.w.s.jail().Watch(listener, watcher)
 }
 
 func (c *command) watcher() jail.Watcher {
@@ -73,7 +79,7 @@ func (c *command) watcher() jail.Watcher {
 		},
 		Refused: func(socket string) {
 			c.violation("connect", "a socket of the host's: "+socket,
-				fmt.Sprintf("refused to connect %s to %s: the jail reaches only sockets that were made inside it.", quote(c.text), socket))
+				fmt.Sprintf("refused to connect %s to %s: the jail reaches only sockets that were made inside it, and those in sandbox.unix_sockets.", quote(c.text), socket))
 		},
 		Attach: c.attach,
 	}

@@ -63,7 +63,7 @@ func Daemon(args []string) error {
 }
 
 // acceptAll serves each connection that admit accepts, until the listener is closed.
-func acceptAll(l *net.UnixListener, admit func() bool, serve func(*wire.Conn)) {
+func acceptAll(l *net.UnixListener, admit func() bool, serve func(*net.UnixConn)) {
 	for {
 		sock, err := l.AcceptUnix()
 		switch {
@@ -76,7 +76,7 @@ func acceptAll(l *net.UnixListener, admit func() bool, serve func(*wire.Conn)) {
 		default:
 			go func() {
 				defer sock.Close()
-				serve(wire.Over(sock))
+				serve(sock)
 			}()
 		}
 	}
@@ -99,7 +99,8 @@ func (d *daemon) leave() {
 	}
 }
 
-func (d *daemon) visit(conn *wire.Conn) {
+func (d *daemon) visit(sock *net.UnixConn) {
+	conn := wire.Over(sock)
 	defer d.leave()
 	var hi hello
 	if receive(conn, &hi) != nil {
@@ -113,7 +114,7 @@ func (d *daemon) visit(conn *wire.Conn) {
 		return
 	}
 	f := hi.Flags
-	o := Options{Workspace: f.Workspace, Allow: f.Allow, Read: f.Read, Write: f.Write, Host: f.Host, Bare: true, programs: f.Programs}
+	o := Options{Workspace: f.Workspace, Allow: f.Allow, Read: f.Read, Write: f.Write, Host: f.Host, Publish: f.Publish, Bare: true, programs: f.Programs}
 	var err error
 	if o.Config, err = config.Load(f.Config); err == nil {
 		d.build.Do(func() { d.open(o, hi) })

@@ -29,7 +29,7 @@ func (r *run) decide(request wire.Request) (reply wire.Order, grant []*os.File) 
 	case wire.MayRead:
 		r.noteReading([]string{"<", request.Path}, request.Dir)
 	default:
-		grant, reply.Withhold, no = r.permit(request)
+		grant, no = r.permit(request, &reply)
 	}
 	if no == nil {
 		return reply, grant
@@ -58,50 +58,54 @@ func (r *run) screen(request wire.Request) *refusal {
 	return r.block(request.Text, v)
 }
 
-func (r *run) permit(request wire.Request) (grant []*os.File, withhold []string, no *refusal) {
+func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File, no *refusal) {
 	s := r.w.s
 	if err := s.logFailure(); err != nil {
-		return nil, nil, failure(err)
+		return nil, failure(err)
 	}
 	c, v, err := r.judgeCommand(request)
 	if err != nil {
-		return nil, nil, r.refuse("refused", c.text, err.Error())
+		return nil, r.refuse("refused", c.text, err.Error())
 	}
 	if no := r.block(c.text, v); no != nil {
-		return nil, nil, no
+		return nil, no
 	}
+	s.locate(v)
 	parts := r.parts(v)
 	if r.chore {
 		if c.toBash == "" && v.Action != guard.Run {
-			return nil, nil, r.refuse("refused", c.text, "a tool's own script may only read. Run it as a command.")
+			return nil, r.refuse("refused", c.text, "a tool's own script may only read. Run it as a command.")
 		}
 		v.Class, c.class, parts = guard.ReadOnly, guard.ReadOnly, nil
 	} else if no := r.confirm(c, v, parts); no != nil {
-		return nil, nil, no
+		return nil, no
 	}
 	if c.toBash != "" && !r.chore {
 		e := c.event(audit.HandOver)
 		e.Reason, request.Args = c.toBash, strings.Fields(request.Text)
 		if err := s.record(e); err != nil {
-			return nil, nil, failure(err)
+			return nil, failure(err)
 		}
 	}
 	// A nested shell is held by its caller's grant and gets no other.
 	if r.w.caller == nil {
 		grant, err = s.jail().Grant(grantFor(v.Class, parts))
 	}
+	if err == nil {
+		reply.Outfit, err = r.equip(c, v, request)
+	}
 	c.started = time.Now()
 	if err = cmp.Or(err, r.w.track(request.ID, c)); err != nil {
-		return nil, nil, failure(err)
+		return nil, failure(err)
 	}
 	r.mu.Lock()
 	r.outcome.network = r.outcome.network || v.Class == guard.Network
 	r.mu.Unlock()
 	r.noteReading(request.Args, request.Dir)
 	if v.Class == guard.ReadOnly {
-		withhold = s.searchPaths()
+		reply.Withhold = s.searchPaths()
 	}
-	return grant, withhold, nil
+	return grant, nil
 }
 
 // noteReading keeps a script's output from the model once it names a private
@@ -145,7 +149,9 @@ func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict, error
 		c.text, c.program = join(args), cmp.Or(request.Path, args[0])
 		v = guard.JudgeCommand(path, args, request.Env, f)
 	}
-	c.class = v.Class
+	if c.class = v.Class; len(v.Commands) > 0 {
+		c.name = v.Commands[0].Program
+	}
 	return c, v, nil
 }
 
@@ -173,7 +179,7 @@ func (r *run) confirm(c *command, v guard.Verdict, parts []approval.Part) *refus
 		defer r.pause()()
 	}
 	q := question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: s.notes(open, c.toBash)}}, Dir: c.dir, Single: true, Lasting: r.w.offersAlways(open)}
-	answer := r.w.ask(q, terms{open: open, within: r.script, env: c.env})
+	answer := r.w.ask(r.w.alive, q, terms{open: open, within: r.script, env: c.env})
 	r.mu.Lock()
 	stepping := r.ledger.Stepping || r.ledger.Mode == approval.Step
 	if answer.Answer == question.Always {

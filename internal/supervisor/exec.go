@@ -249,6 +249,6 @@ func (s *Session) surroundings(shell string) string {
 			"For questions about the machine the user must run `ua exec --host`.")
 	}
 	return strings.Join(append(lines,
-		"Only the workspace, /tmp and $UA_SCRATCH are writable. Secret environment variables are removed. There is no network beyond the jail's own loopback, and sudo gives no privilege.",
+		"Only the workspace, /tmp and $UA_SCRATCH are writable. Secret environment variables are removed. Package managers reach their registries, network commands such as curl and git reach only allowed hosts, and other programs only the jail's own loopback. Sudo gives no privilege.",
 		"A file that the jail hides looks missing or unreadable: do not recreate it, and do not try to get around the jail."), "\n")
 }

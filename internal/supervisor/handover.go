@@ -68,7 +68,7 @@ func (r *run) judgeHandOver(c *command, request wire.Request) (*command, guard.V
 	f.Unseen = true
 	v, err := guard.JudgeScript(request.Text, f)
 	c.text, c.program, c.class, c.toBash = request.Text, r.w.s.bash(), v.Class, shorten(request.Why, 200)
-	if v.Action == "" {
+	if c.name = "bash"; v.Action == "" {
 		return c, v, err
 	}
 	if c.toBash == "" {

@@ -27,13 +27,20 @@ type hub struct {
 
 func newHub(s *Session, spec jail.Spec, expectsCalls bool) (*hub, error) {
 	h := &hub{s: s, expectsCalls: expectsCalls, guests: map[*guest]bool{}, spare: make(chan *jail.Seat, 1)}
-	return h, s.jail().Share(spec)
+	if err := s.jail().Share(spec); err != nil {
+		return nil, err
+	}
+	s.unpublished = s.publish()
+	return h, nil
 }
 
 // session returns the session of a call from dir with this environment.
 func (h *hub) session(o Options, dir string, env []string) *Session {
 	s := &Session{Options: o, common: h.s.common, dir: dir, workspace: h.s.workspace, served: true, workers: map[*worker]bool{}}
 	s.env, _ = s.redactor.FilterEnv(env, o.Config.Env)
+	if s.trusted, s.unpublished = h.s.trusted, h.s.unpublished; o.Bare {
+		s.trust(env)
+	}
 	return s
 }
 

@@ -36,7 +36,7 @@ func (w *worker) propose(scripts []string, source string, iteration int) []propo
 		answer := response{Answer: question.Yes}
 		if len(open) > 0 {
 			w.s.asker.turn.Lock()
-			answer = w.ask(q, terms{open: open})
+			answer = w.ask(w.alive, q, terms{open: open})
 			w.s.asker.turn.Unlock()
 		}
 		if answer.Answer != question.Edit {
@@ -79,6 +79,7 @@ func (w *worker) judge(r *run) proposal {
 		return p
 	}
 	if p.refusal = r.block(r.script, r.verdict); p.refusal == nil {
+		w.s.locate(r.verdict)
 		p.open = r.ledger.Before(r.parts(r.verdict))
 	}
 	return p

@@ -60,21 +60,7 @@ func (w *worker) exceedsCaller(class guard.Class) bool {
 
 // deny refuses what was not approved.
 func (r *run) deny(text string, v guard.Verdict, open []approval.Part, answer response) *refusal {
-	var method, why string
-	switch {
-	case errors.Is(answer.err, context.Canceled):
-		method, why = "interrupted", "the question was interrupted"
-	case errors.Is(answer.err, errNoTerminal):
-		method, why = "no_terminal", "there is no terminal to ask on"
-	case answer.err != nil:
-		method, why = "no_terminal", "ua cannot ask: "+answer.err.Error()
-	case answer.Answer == question.Silence:
-		method, why = "timeout", fmt.Sprintf("nobody answered in %d seconds", r.w.s.Config.Approval.TimeoutSecs)
-	case answer.Answer == question.Quit:
-		method, why = "quit", "the user quit"
-	default:
-		method, why = "user", "the user said no"
-	}
+	method, why := r.w.s.whyNot(answer)
 	e := r.verdictEvent(audit.Denied, text, v)
 	e.Method, e.Reason = method, why
 	part, explanation := text, "its batch was refused: "+why+"."
@@ -87,6 +73,25 @@ func (r *run) deny(text string, v guard.Verdict, open []approval.Part, answer re
 	no := r.refuse("refused", part, explanation)
 	no.quits = answer.Answer == question.Quit || method == "interrupted"
 	return no
+}
+
+// whyNot returns the log's method and the reason for an answer that is no yes.
+func (s *Session) whyNot(answer response) (method, why string) {
+	switch {
+	case errors.Is(answer.err, context.Canceled):
+		method, why = "interrupted", "the question was interrupted"
+	case errors.Is(answer.err, errNoTerminal):
+		method, why = "no_terminal", "there is no terminal to ask on"
+	case answer.err != nil:
+		method, why = "no_terminal", "ua cannot ask: "+answer.err.Error()
+	case answer.Answer == question.Silence:
+		method, why = "timeout", fmt.Sprintf("nobody answered in %d seconds", s.Config.Approval.TimeoutSecs)
+	case answer.Answer == question.Quit:
+		method, why = "quit", "the user quit"
+	default:
+		method, why = "user", "the user said no"
+	}
+	return method, why
 }
 
 // remedy says what would let the open parts run.

@@ -46,6 +46,7 @@ func (w *worker) newRun(script, source string, iteration int) *run {
 	r := &run{w: w, script: script, source: source, iteration: iteration, fresh: map[string]bool{}}
 	r.ledger.Mode, r.ledger.Standing = approval.Mode(s.Config.Approval.Default), &w.standing
 	r.ledger.Allow = slices.Concat(s.Config.Approval.Allow, s.Allow)
+	r.ledger.RemoteReads = s.Config.Approval.RemoteReads
 	// What its caller could do unasked anyway is not worth a question.
 	if w.caller != nil {
 		r.ledger.Mode = approval.Auto

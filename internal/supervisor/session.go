@@ -21,6 +21,7 @@ import (
 	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/environ"
+	"github.com/unixagent/ua/internal/registry"
 	"github.com/unixagent/ua/internal/terminal"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -40,6 +41,7 @@ type Options struct {
 	Read      []string
 	Write     []string
 	Host      bool
+	Publish   []config.PublishedPort
 	// Bare marks a `ua -c` from an agent tool, which passes files through /tmp
 	// and whose own directory decides the workspace.
 	Bare bool
@@ -55,7 +57,8 @@ type common struct {
 	log      *audit.Log
 	current  atomic.Pointer[jail.Jail] // replaced when a model's shell is restarted
 	tally    *tally                    // nil unless a summary is wanted
-	toolJail *jail.Jail                // under `ua run`
+	network  network
+	toolJail *jail.Jail // under `ua run`
 
 	findBash sync.Once
 	bashPath string
@@ -66,9 +69,11 @@ type common struct {
 type Session struct {
 	Options
 	*common
-	dir       string
-	workspace string
-	env       []string // for the jail
+	dir         string
+	workspace   string
+	env         []string // for the jail
+	trusted     *trusted
+	unpublished []string // notices
 	// served tells that the call is a thin client's, in a shared jail.
 	served bool
 	guest  *guest // if served
@@ -118,6 +123,7 @@ func open(o Options, env []string, locate func(Options) (dir, workspace string, 
 		return nil, err
 	}
 	s.env, _, s.redactor = secrets.FilterEnv(env, o.Config.Env)
+	s.trust(env)
 	s.log, err = audit.Open(audit.Options{Path: o.Config.Audit.Path, RetainDays: o.Config.Audit.RetainDays, Redact: s.redactor.Redact})
 	if err != nil {
 		return nil, err
@@ -152,6 +158,7 @@ func modeOf(c *config.Config) jail.Mode {
 // Close ends everything in the jail and gives the terminal back.
 func (s *Session) Close() error {
 	s.closeJail()
+	s.network.close()
 	s.closeStreams()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -198,12 +205,22 @@ func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source strin
 	if s.remarks = streams[2]; !s.jail().Layers().Namespaces {
 		s.redactor.AddPrivateFiles(s.Config.Home) // nothing hides them, and their text could reach the log
 	}
+	// A lone bare call only reads, and must leave the ports to a jail that has a server.
+	if !s.Bare && source != "doctor" {
+		s.network.publishing.Do(func() { s.unpublished = s.publish() })
+	}
 	return s.startWorker(conn, setup, source)
 }
 
 // startWorker tells a worker that waits on conn what shell to be.
 func (s *Session) startWorker(conn *wire.Conn, setup wire.Setup, source string, streams ...*os.File) (*worker, error) {
 	setup.Env, setup.Dir = s.jail().Environ(s.env), s.dir
+	if s.jail().Layers().Proxy {
+		setup.Env = registry.Environ(setup.Env, s.Config.Home, jail.CacheDir, jail.SettingsDir)
+	}
+	if agent := environ.Get(s.trusted.user.Env, "SSH_AUTH_SOCK"); slices.Contains(s.expand(s.Config.Sandbox.UnixSockets), agent) {
+		setup.Env = environ.Set(setup.Env, "SSH_AUTH_SOCK", agent)
+	}
 	w := s.newWorker(conn, source, nil)
 	w.place = place{dir: s.dir, path: environ.Get(setup.Env, "PATH")}
 	w.setup, setup.Jailed = setup, s.mode() != jail.Off
@@ -213,18 +230,25 @@ func (s *Session) startWorker(conn *wire.Conn, setup wire.Setup, source string, 
 	return w, conn.Send(wire.Order{Kind: wire.Start, Setup: setup}, streams...)
 }
 
-func (s *Session) spec() jail.Spec {
-	c := s.Config
-	expand := func(paths []string) (expanded []string) {
-		for _, path := range paths {
-			// With no workspace, what is relative to it names nothing.
-			if path = config.ExpandPath(path, c.Home, cmp.Or(s.workspace, "/\x00")); !strings.Contains(path, "\x00") {
-				expanded = append(expanded, path)
-			}
+// expand returns the config's paths as absolute ones.
+func (s *Session) expand(paths []string) (expanded []string) {
+	for _, path := range paths {
+		// With no workspace, what is relative to it names nothing.
+		if path = config.ExpandPath(path, s.Config.Home, cmp.Or(s.workspace, "/\x00")); !strings.Contains(path, "\x00") {
+			expanded = append(expanded, path)
 		}
-		return expanded
 	}
+	return expanded
+}
+
+// stateDir holds the workspace's /tmp, scratch, caches and settings.
+func (s *Session) stateDir() string {
 	sum := sha256.Sum256([]byte(s.workspace))
+	return filepath.Join(s.Config.DataDir, "workspaces", fmt.Sprintf("%x", sum[:12]))
+}
+
+func (s *Session) spec() jail.Spec {
+	c, expand := s.Config, s.expand
 	spec := jail.Spec{
 		Workspace: s.workspace, Home: c.Home, Dir: s.dir, Env: s.env, Host: s.Host, Programs: s.programs,
 		Writable:  slices.Concat(expand(c.Sandbox.WritablePaths), s.Write),
@@ -232,8 +256,12 @@ func (s *Session) spec() jail.Spec {
 		Denied:    append(expand(c.Sandbox.DeniedPaths), c.Audit.Path),
 		OwnDirs:   []string{c.ConfigDir, c.DataDir},
 		OwnFiles:  c.Files,
-		State:     filepath.Join(c.DataDir, "workspaces", fmt.Sprintf("%x", sum[:12])),
+		State:     s.stateDir(),
+		ProxyPort: s.proxyPort(),
 		SharedTmp: c.Sandbox.Tmp == "shared" || c.Sandbox.Tmp == "auto" && s.Bare,
+	}
+	if slices.ContainsFunc(s.trusted.user.Env, hasProxyPassword) { // it is mostly set there
+		spec.Denied = append(spec.Denied, "/etc/environment")
 	}
 	if spec.SharedTmp { // Claude Code runs git there, which obeys what it finds
 		spec.Denied = append(spec.Denied, fmt.Sprintf("/tmp/claude-%d/bash-edit-diff", os.Getuid()))
@@ -246,7 +274,7 @@ func (s *Session) spec() jail.Spec {
 
 // notices are what the user must know before anything runs.
 func (s *Session) notices() []string {
-	notices := slices.Concat(s.Config.Warnings, s.jail().Notices())
+	notices := slices.Concat(s.Config.Warnings, s.jail().Notices(), s.unpublished)
 	if s.workspace == "" {
 		return notices
 	}

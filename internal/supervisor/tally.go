@@ -32,7 +32,7 @@ func (t *tally) count(s *Session, e audit.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	note := func(list *[]string) {
-		line, _ := s.redactor.Redact(quote(cmp.Or(e.Command, e.Program)) + ": " + e.Reason)
+		line, _ := s.redactor.Redact(quote(cmp.Or(e.Command, e.Program)) + strings.TrimSuffix(" to "+e.Host, " to ") + ": " + e.Reason)
 		if len(*list) < maxSummed && !slices.Contains(*list, line) {
 			*list = append(*list, line)
 		}

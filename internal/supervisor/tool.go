@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -166,9 +167,9 @@ func (t *toolRun) listenForJobs() (stop func()) {
 			if err != nil {
 				return err
 			}
-			go acceptAll(l, func() bool { return true }, func(conn *wire.Conn) {
+			go acceptAll(l, func() bool { return true }, func(sock *net.UnixConn) {
 				var hi hello
-				if receive(conn, &hi) == nil {
+				if conn := wire.Over(sock); receive(conn, &hi) == nil {
 					t.hub.report(conn, hi)
 				}
 			})

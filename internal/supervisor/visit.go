@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/question"
 	"github.com/unixagent/ua/internal/wire"
 )
@@ -41,6 +42,7 @@ type flags struct {
 	Allow       []guard.Class
 	Read, Write []string
 	Host        bool
+	Publish     []config.PublishedPort
 	Programs    []string
 }
 

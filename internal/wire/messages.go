@@ -70,6 +70,15 @@ type Order struct {
 	Skipped bool // the command fails and the script goes on
 	// Withhold names variables that the command must not get.
 	Withhold []string
+	Outfit   Outfit
+}
+
+// Outfit is what one command gets beside its grant.
+type Outfit struct {
+	Env   []string // to set; of two with one name the later counts
+	Alone bool     // Env is all of its environment
+	Args  []string // to put among its own
+	At    int      // before this one
 }
 
 // Wrap is what is left to do of the wrapper that an agent tool put around a script.

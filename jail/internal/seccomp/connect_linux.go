@@ -21,11 +21,6 @@ const (
 // socket brings its network namespace, blocking mode and timeout with it, so
 // only a path means something else in the supervisor than in the jail.
 func connect(c *call, h Handlers) (int, error) {
-	socket, err := c.take(int(int32(c.args[0])))
-	if err != nil {
-		return 0, err
-	}
-	defer unix.Close(socket)
 	size := uint32(c.args[2])
 	if size > maxAddress {
 		return 0, unix.EINVAL
@@ -34,6 +29,19 @@ func connect(c *call, h Handlers) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if h.Network != nil {
+		if err := h.Network.divert(c, address); !errors.Is(err, errNotDiverted) {
+			return 0, err
+		}
+	}
+	if h.Unbrokered {
+		return 0, errContinue
+	}
+	socket, err := c.take(int(int32(c.args[0])))
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(socket)
 	domain, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_DOMAIN)
 	if err != nil {
 		return 0, err

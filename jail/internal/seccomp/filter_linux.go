@@ -7,10 +7,10 @@
 // newest filter, and fails the call with ENOSYS where that has no listener.
 // An error from the base filter would outrank the notification and hide it.
 //
-// No notified call but a tool's exec is continued, so no protection depends on
-// memory that the caller could change after it was read. The package trusts the
-// kernel and nothing that a jailed process says. The rules are in
-// generate/tables_linux.go.
+// A notified call is continued only where the kernel's own checks are enough, so
+// no protection depends on memory that the caller could change after it was
+// read. The package trusts the kernel and nothing that a jailed process says.
+// The rules are in generate/tables_linux.go.
 package seccomp
 
 //go:generate go run -tags libseccomp ./generate
@@ -35,6 +35,8 @@ type Options struct {
 	Offline bool
 	// HostProc is for a command that sees the host's /proc. Only its own filter needs it.
 	HostProc bool
+	// Network shows the supervisor every connection. Only a command's filter needs it.
+	Network bool
 	// Tool is for an agent tool's own process. Only its own filter needs it.
 	Tool bool
 }
@@ -93,6 +95,9 @@ func link(arch string, o Options, last string, otherwise uint32) ([]byte, error)
 	}
 	if o.HostProc {
 		tables = append(tables, "hostproc")
+	}
+	if o.Network {
+		tables = append(tables, "network")
 	}
 	if o.Tool {
 		tables = append(tables, "tool")

@@ -22,6 +22,9 @@ type Handlers struct {
 	// Sockets tells the jail's Unix sockets from the host's. Without it the
 	// broker refuses them all.
 	Sockets *Sockets
+	// Unbrokered leaves to the kernel each connection that Network does not divert.
+	Unbrokered bool
+	Network    *Network
 
 	// The rest are for an agent tool. Process ids are the supervisor's.
 

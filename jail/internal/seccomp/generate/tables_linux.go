@@ -24,6 +24,7 @@ var tables = []struct {
 	{"offline", offline},
 	{"broker", broker},
 	{"hostproc", hostProc},
+	{"network", network},
 	{"tool", tool},
 	{"command", command},
 	{"allowed", allowed},
@@ -67,6 +68,9 @@ var broker = []rule{
 
 // hostProc lets ps find itself in the host's /proc.
 var hostProc = []rule{notify("getpid")}
+
+// network lets the supervisor lead a connection out of the jail.
+var network = []rule{notify("connect")}
 
 // tool shows the supervisor what an agent tool starts, and has it make every
 // change to a file or a name. Opening for reading stays free.

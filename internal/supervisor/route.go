@@ -1,0 +1,152 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/time/rate"
+
+	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/internal/config"
+	"github.com/unixagent/ua/jail"
+	"github.com/unixagent/ua/netproxy"
+)
+
+// route is one command's way out, for as long as it has a process.
+type route struct {
+	pass
+	c   *command
+	s   *Session
+	ctx context.Context
+
+	// sockets are the host's, by the path at which this command alone finds them.
+	sockets map[string]string
+	holds   bool // a token or a password, so it must not talk to a server that a command could have started
+	closers []func()
+
+	told     sync.Map
+	refusals *rate.Limiter
+}
+
+// open returns the command's network, and what ends it.
+func (r *route) open() (_ jail.Network, end func()) {
+	var cancel context.CancelFunc
+	r.ctx, cancel = context.WithCancel(context.Background())
+	r.refusals = rate.NewLimiter(10, 100) // so that a loop of them cannot fill the disk
+	return jail.Network{Divert: r.divert, Resolving: r.s.serveNames, HostSocket: r.hostSocket}, func() {
+		cancel()
+		r.release()
+	}
+}
+
+func (r *route) release() {
+	for _, closer := range r.closers {
+		closer()
+	}
+}
+
+func (r *route) client() netproxy.Client {
+	return netproxy.Client{Permit: r.permit, Upstream: r.s.trusted.upstream(), Report: r.report}
+}
+
+func (r *route) hostSocket(path string) string {
+	if socket, given := r.sockets[path]; given || r.c.class == guard.ReadOnly {
+		return socket
+	}
+	for _, socket := range r.s.Config.Sandbox.UnixSockets {
+		socket = config.ExpandPath(socket, r.s.Config.Home, r.s.workspace)
+		// Where commands can write, a link could lead to any other socket.
+		if info, err := os.Lstat(socket); socket == filepath.Clean(path) && err == nil && (info.Mode().Type() == os.ModeSocket || !r.s.jail().Exposes(socket)) {
+			return socket
+		}
+	}
+	return ""
+}
+
+func (r *route) divert(to netip.AddrPort, jailListens func() bool) (serve func(net.Conn), err error) {
+	s, addr := r.s, to.Addr()
+	if addr.IsUnspecified() {
+		addr = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	switch d := (netproxy.Destination{Host: addr.String(), Port: to.Port()}); {
+	case !addr.IsLoopback():
+	case int(d.Port) == s.proxyPort():
+		return r.inBackground(func(conn net.Conn) {
+			if conn != nil {
+				s.proxy().Serve(r.ctx, conn, r.client())
+			}
+		}), nil
+	case r.holds && jailListens():
+		r.report(netproxy.Record{Destination: d, Err: &netproxy.Refusal{Rule: "credential", Reason: "it holds a credential of yours, and that server runs in the jail"}})
+		return nil, unix.EACCES
+	// The jail's own servers come first. Where it has none, the host's may be meant.
+	case !r.meansHost(d, addr) || jailListens():
+		return nil, nil
+	}
+	carry, err := s.proxy().Direct(r.ctx, netip.AddrPortFrom(addr, to.Port()), r.client())
+	switch {
+	case err == nil:
+		return r.inBackground(carry), nil
+	case errors.As(err, new(*netproxy.Refusal)):
+		return nil, unix.EACCES
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, unix.ETIMEDOUT
+	}
+	return nil, errors.Join(err, unix.EHOSTUNREACH) // the first errno counts
+}
+
+// meansHost tells a port of the loopback that the user has named, as the host's.
+func (r *route) meansHost(d netproxy.Destination, addr netip.Addr) bool {
+	if slices.Contains(r.s.Config.Sandbox.HostPorts, int(d.Port)) {
+		return true
+	}
+	return r.reach != nothing && (r.isRegistry(d) || r.s.proxy().Admits(addr) && r.listed(d) != "")
+}
+
+func (r *route) inBackground(serve func(net.Conn)) func(net.Conn) {
+	return func(conn net.Conn) { r.s.network.busy.Go(func() { serve(conn) }) }
+}
+
+// report logs a connection. Of one that was refused, or whose name has no
+// address, it tells the user too, since many programs swallow a proxy's reply.
+func (r *route) report(record netproxy.Record) {
+	e := r.c.event(audit.Connection)
+	e.Host, e.Port, e.Address, e.Rule, e.Verdict = record.Host, int(record.Port), record.Address, record.Rule, "allowed"
+	e.BytesSent, e.BytesReceived = &record.Sent, &record.Received
+	if !record.Started.IsZero() {
+		e.DurationMS = new(time.Since(record.Started).Milliseconds())
+	}
+	var message string
+	if no, refused := errors.AsType[*netproxy.Refusal](record.Err); refused {
+		_ = r.refusals.Wait(r.ctx) // the last ones of a command that has ended need not wait
+		e.Type, e.Kind, e.Verdict, e.Rule, e.Reason = audit.Violation, "network", "refused", no.Rule, no.Reason
+		message = fmt.Sprintf("refused to connect %s to %s: %v", quote(r.c.text), record.Destination, no)
+		if no.Setting != "" {
+			message = strings.TrimSuffix(message, ".") + " in " + r.s.Config.File + "."
+		}
+	} else if record.Err != nil {
+		if e.Verdict, e.Reason = "failed", record.Err.Error(); !errors.Is(record.Err, context.Canceled) && !errors.Is(record.Err, unix.ECONNREFUSED) {
+			message = fmt.Sprintf("cannot connect %s to %s: %v", quote(r.c.text), record.Destination, record.Err)
+		}
+	}
+	_ = r.s.record(e) // a failure refuses the next command
+	if message == "" || r.c.violations.Load() >= maxViolations {
+		return
+	}
+	if _, again := r.told.LoadOrStore(record.Host+" "+e.Rule, true); !again {
+		r.c.violations.Add(1)
+		message, _ = r.s.redactor.Redact(message)
+		say(r.s.remarks, message)
+	}
+}
