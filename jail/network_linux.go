@@ -38,6 +38,10 @@ func newSocket(kind socketKind) ([]*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if style == unix.SOCK_STREAM {
+		// A loopback has no congestion, and BBR's pacing halves a download's rate on it.
+		_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") // without it, it is only slower
+	}
 	if kind == gateSocket || kind == nameServerSocket {
 		err = unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port})
 	}
