@@ -234,7 +234,7 @@ var buffers bufferPool
 
 type bufferPool struct{ pool sync.Pool }
 
-const bufferSize = 128 << 10
+const bufferSize = 512 << 10
 
 func (b *bufferPool) Get() []byte {
 	if buffer, ok := b.pool.Get().(*[bufferSize]byte); ok {
