@@ -131,7 +131,7 @@ func TestTheToolKeepsItsTerminal(t *testing.T) {
 	m := newMachine(t, "PS1=host$ ", "UA_ALLOW=write")
 	m.write("tool", `#!/bin/sh
 trap 'echo caught' INT
-stty size < /dev/tty; $SHELL -c 'echo command'
+stty size < /dev/tty; $SHELL -c 'echo command'; echo ready
 while :; do read line && { [ "$line" = end ] && exit 5; echo "<$line>"; }; done
 `)
 	user, _ := m.atTerminal("bash", "--norc", "--noprofile", "-i")
@@ -139,6 +139,7 @@ while :; do read line && { [ "$line" = end ] && exit 5; echo "<$line>"; }; done
 	user.Type("ua run -- ./tool\r")
 	user.Expect("24 80")
 	user.Expect("command")
+	user.Expect("ready") // until then the keys are the command's
 	user.Type("one\r")
 	user.Expect("<one>")
 	user.Type("\x03")

@@ -17,7 +17,8 @@ import (
 // supervise starts the tool, and stands in for it before the user's shell until it ends.
 func (t *toolRun) supervise(held *jail.HeldTool) (Exit, error) {
 	signals := make(chan os.Signal, 8)
-	(&Session{}).catch(signals, shellSignals...)
+	// At Ctrl-Z ua stops only after the tool, which would else read keys meant for the user's shell.
+	t.s.catch(signals, shellSignals...)
 	err := held.Start(jail.ToolWatcher{
 		Violation: t.violation, Dial: t.dial, Exec: t.exec, Denied: t.denied, Check: t.check, Replaced: t.copyOut,
 	})
@@ -28,7 +29,7 @@ func (t *toolRun) supervise(held *jail.HeldTool) (Exit, error) {
 	go func() {
 		for sig := range signals {
 			// The terminal sends these to the tool too, and some tools quit at the second.
-			if typed := sig == unix.SIGINT || sig == unix.SIGQUIT; !typed || !t.s.terminal.InForeground() {
+			if typed := sig == unix.SIGINT || sig == unix.SIGQUIT || sig == unix.SIGTSTP; !typed || !t.s.terminal.InForeground() {
 				_ = first.Signal(sig) // it may have ended
 			}
 		}
