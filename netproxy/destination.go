@@ -43,8 +43,13 @@ func CanonicalHost(host string) (string, error) {
 		}
 		return addr.Unmap().String(), nil
 	}
-	name, err := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false)).ToASCII(host)
+	lookup := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false))
+	name, err := lookup.ToASCII(host)
 	if name = strings.TrimSuffix(name, "."); err != nil || len(name) > maxName {
+		return "", bad
+	}
+	// Some text, such as broken UTF-8, is encoded into a name that is itself not valid.
+	if again, err := lookup.ToASCII(name); err != nil || again != name {
 		return "", bad
 	}
 	labels := strings.Split(name, ".")
