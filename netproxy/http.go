@@ -98,8 +98,13 @@ func (b pacedBody) Read(p []byte) (int, error) {
 	return b.ReadCloser.Read(p)
 }
 
+// defaultPort returns "" for a scheme that is not HTTP's.
+func defaultPort(scheme string) string {
+	return map[string]string{"http": "80", "https": "443"}[scheme]
+}
+
 func (e *exchange) handle(w http.ResponseWriter, r *http.Request) {
-	port := cmp.Or(r.URL.Port(), map[string]string{"http": "80", "https": "443"}[r.URL.Scheme])
+	port := cmp.Or(r.URL.Port(), defaultPort(r.URL.Scheme))
 	if r.Method != http.MethodConnect && r.URL.Scheme != "http" && r.URL.Scheme != "https" {
 		http.Error(w, "ua: this is a proxy, which takes CONNECT or a whole http URL", http.StatusBadRequest)
 		return
@@ -177,7 +182,7 @@ func (e *exchange) forward(w http.ResponseWriter, r *http.Request, d Destination
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, d, err) },
 		Rewrite: func(request *httputil.ProxyRequest) {
 			request.Out.URL.Host, request.Out.URL.User, request.Out.URL.RawQuery = d.String(), nil, request.In.URL.RawQuery
-			request.Out.Host = strings.TrimSuffix(d.String(), map[string]string{"http": ":80", "https": ":443"}[r.URL.Scheme])
+			request.Out.Host = strings.TrimSuffix(d.String(), ":"+defaultPort(r.URL.Scheme))
 		},
 	}).ServeHTTP(w, r)
 }

@@ -30,7 +30,7 @@ func upstreamFor(scheme string, d Destination, c Client) (*url.URL, error) {
 }
 
 func addressOf(upstream *url.URL) string {
-	return net.JoinHostPort(upstream.Hostname(), cmp.Or(upstream.Port(), map[string]string{"http": "80", "https": "443"}[upstream.Scheme], "1080"))
+	return net.JoinHostPort(upstream.Hostname(), cmp.Or(upstream.Port(), defaultPort(upstream.Scheme), "1080"))
 }
 
 // through asks the user's own proxy, at the other end of conn, for a tunnel. It closes conn if that fails.
