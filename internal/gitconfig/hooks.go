@@ -1,7 +1,6 @@
 package gitconfig
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/unixagent/ua/internal/fspath"
@@ -18,22 +17,22 @@ var hooksByVerb = map[string][]string{
 }
 
 // HooksOf returns the repository's hooks that a subcommand would run.
-func (r Repository) HooksOf(verb string) []string {
-	return slices.DeleteFunc(slices.Clone(hooksByVerb[verb]), func(hook string) bool { return !slices.Contains(r.hooks, hook) })
-}
-
-func (in *reader) hooks(top, gitDir string, own Config) (found []string) {
-	common, _ := in.text(gitDir + "/commondir")
-	dir := fspath.Join(gitDir, strings.TrimRight(common, "\r\n")) + "/hooks"
-	if path := own.Get("core.hookspath"); path != "" {
-		dir = fspath.Join(top, path)
+func (r Repository) HooksOf(verb string) (found []string) {
+	if r.hooksDir == "" {
+		return nil
 	}
-	for _, hooks := range hooksByVerb {
-		for _, hook := range hooks {
-			if _, mode, exists := in.files.Stat(dir + "/" + hook); exists && mode&0o100 != 0 {
-				found = append(found, hook)
-			}
+	for _, hook := range hooksByVerb[verb] {
+		if _, mode, exists := r.files.Stat(r.hooksDir + "/" + hook); exists && mode&0o100 != 0 {
+			found = append(found, hook)
 		}
 	}
 	return found
+}
+
+func (in *reader) hooksDir(top, gitDir string, own Config) string {
+	if path := own.Get("core.hookspath"); path != "" {
+		return fspath.Join(top, path)
+	}
+	common, _ := in.text(gitDir + "/commondir")
+	return fspath.Join(gitDir, strings.TrimRight(common, "\r\n")) + "/hooks"
 }

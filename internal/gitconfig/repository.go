@@ -34,7 +34,8 @@ type Repository struct {
 	// Includes count whatever their conditions.
 	All Config
 
-	hooks []string // of the innermost one, among those in hooksByVerb
+	files    Files
+	hooksDir string // of the innermost one, or "" if there is none
 }
 
 type reader struct {
@@ -60,7 +61,7 @@ func Read(files Files, dir, home string) (r Repository, err error) {
 				declared, _ := Parse(listed)
 				declared = slices.DeleteFunc(declared, func(s Setting) bool { return s.Section != "submodule" })
 				r.Own, found = slices.Concat(declared, own), true
-				r.hooks = in.hooks(dir, gitDir, own)
+				r.files, r.hooksDir = files, in.hooksDir(dir, gitDir, own)
 			}
 		}
 		if dir == "/" {
