@@ -49,9 +49,8 @@ func onIsland(t *testing.T) bool {
 	}
 	testenv.Need(t, "ip")
 	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
-	cmd := exec.CommandContext(t.Context(), filepath.Join(binDir, "probe"), "-test.v", "-test.run=^"+t.Name()+"$/"+subtests)
-	cmd.Args[0], cmd.Env = "island", append(os.Environ(), binVariable+"="+binDir, islandVariable+"="+t.TempDir())
-	cmd.SysProcAttr = islandAttributes()
+	cmd := rerun(t, "island", "^"+t.Name()+"$/"+subtests, islandVariable+"="+t.TempDir())
+	cmd.Args, cmd.SysProcAttr = append(cmd.Args, "-test.v"), islandAttributes()
 	out, err := cmd.CombinedOutput()
 	switch {
 	case err != nil:

@@ -10,9 +10,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -99,11 +101,22 @@ func TestAsOrdinaryUser(t *testing.T) {
 	defer os.RemoveAll(dir)
 	// A pattern after this test's name selects among them.
 	_, pattern, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
-	cmd := exec.CommandContext(t.Context(), filepath.Join(binDir, "probe"), "-test.run="+pattern)
-	cmd.Args[0], cmd.Dir = "e2e.test", dir
-	cmd.Env = append(os.Environ(), binVariable+"="+binDir, "TMPDIR=/tmp")
+	cmd := rerun(t, "e2e.test", pattern, "TMPDIR=/tmp")
+	cmd.Dir = dir
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+}
+
+// rerun prepares a run of some tests in a process of their own. Its time ends
+// before this one's, so that a test that hangs there is named.
+func rerun(t *testing.T, name, pattern string, env ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), filepath.Join(binDir, "probe"), "-test.run="+pattern)
+	if deadline, ok := t.Deadline(); ok {
+		cmd.Args = append(cmd.Args, fmt.Sprint("-test.timeout=", time.Until(deadline)*2/3))
+	}
+	cmd.Args[0], cmd.WaitDelay = name, 10*time.Second
+	cmd.Env = slices.Concat(os.Environ(), env, []string{binVariable + "=" + binDir})
+	return cmd
 }
