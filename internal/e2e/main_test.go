@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,6 +39,12 @@ func TestMain(m *testing.M) {
 	if tty, err := os.Open("/dev/tty"); err == nil {
 		_ = unix.IoctlSetInt(int(tty.Fd()), unix.TIOCNOTTY, 0)
 		tty.Close()
+	}
+	// A run in the background or under nohup ignores these, and so would every program that it starts.
+	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
 	}
 	if binDir == "" {
 		var err error
