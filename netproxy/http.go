@@ -10,11 +10,8 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -77,13 +74,19 @@ func (*oneConnection) Close() error     { return nil }
 
 // paced is a connection whose writes fail if the peer does not read.
 type paced struct {
-	net.Conn
+	buffered
 	limit time.Duration
 }
 
 func (c paced) Write(p []byte) (int, error) {
 	_ = c.SetWriteDeadline(time.Now().Add(c.limit)) // the write reports a closed one
 	return c.Conn.Write(p)
+}
+
+// ReadFrom lets net/http leave a reply's body to the kernel.
+func (c paced) ReadFrom(r io.Reader) (int64, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(c.limit)) // the write reports a closed one
+	return io.Copy(c.Conn, r)
 }
 
 // pacedBody is a request's body whose reads fail if the client stops sending.
@@ -154,98 +157,3 @@ func (b buffered) behind(other *bufio.Reader) buffered {
 	}
 	return b
 }
-
-func (e *exchange) leave() {
-	if e.transport != nil {
-		e.transport.CloseIdleConnections()
-	}
-}
-
-func (e *exchange) forward(w http.ResponseWriter, r *http.Request, d Destination) {
-	upstream, err := upstreamFor(r.URL.Scheme, d, e.client)
-	if err != nil {
-		fail(w, d, err)
-		return
-	}
-	if e.transport == nil || e.to != d {
-		e.leave()
-		e.to, e.transport = d, &http.Transport{
-			Proxy: http.ProxyURL(upstream), DisableCompression: true, MaxResponseHeaderBytes: 16 * maxHead, TLSHandshakeTimeout: e.bounds.handshake,
-			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return e.dialFor(ctx, d, upstream) },
-		}
-	}
-	if r.Body != http.NoBody {
-		r.Body = pacedBody{r.Body, e.conn, e.bounds.idle}
-	}
-	(&httputil.ReverseProxy{
-		Transport: e.transport, BufferPool: &buffers, ErrorLog: log.New(io.Discard, "", 0),
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, d, err) },
-		Rewrite: func(request *httputil.ProxyRequest) {
-			request.Out.URL.Host, request.Out.URL.User, request.Out.URL.RawQuery = d.String(), nil, request.In.URL.RawQuery
-			request.Out.Host = strings.TrimSuffix(d.String(), ":"+defaultPort(r.URL.Scheme))
-		},
-	}).ServeHTTP(w, r)
-}
-
-// dialFor returns a connection that reports itself when it is closed.
-func (e *exchange) dialFor(dialling context.Context, d Destination, upstream *url.URL) (net.Conn, error) {
-	e.servers.Add(1)
-	ctx, cancel := context.WithCancel(e.command)
-	defer cancel()
-	defer context.AfterFunc(dialling, cancel)()
-	m := &metered{record: Record{Destination: d, Started: time.Now()}, idle: e.bounds.idle}
-	m.report = sync.OnceFunc(func() {
-		defer e.servers.Done()
-		m.record.Sent, m.record.Received = m.sent.Load(), m.received.Load()
-		e.client.Report(m.record)
-	})
-	if m.Conn, m.record.Err = e.connect(ctx, &m.record, e.client, upstream); m.record.Err != nil {
-		m.report()
-		return nil, m.record.Err
-	}
-	return m, nil
-}
-
-// metered is a connection to a server that counts its bytes, and fails once none has moved for too long.
-type metered struct {
-	net.Conn
-	record         Record
-	report         func()
-	idle           time.Duration
-	sent, received atomic.Int64
-}
-
-func (m *metered) Read(p []byte) (int, error) {
-	_ = m.SetDeadline(time.Now().Add(m.idle)) // the read reports a closed one
-	n, err := m.Conn.Read(p)
-	m.received.Add(int64(n))
-	return n, err
-}
-
-func (m *metered) Write(p []byte) (int, error) {
-	_ = m.SetDeadline(time.Now().Add(m.idle)) // the write reports a closed one
-	n, err := m.Conn.Write(p)
-	m.sent.Add(int64(n))
-	return n, err
-}
-
-func (m *metered) Close() error {
-	defer m.report()
-	return m.Conn.Close()
-}
-
-// buffers are for the bodies of replies. Large ones halve the time of a download.
-var buffers bufferPool
-
-type bufferPool struct{ pool sync.Pool }
-
-const bufferSize = 512 << 10
-
-func (b *bufferPool) Get() []byte {
-	if buffer, ok := b.pool.Get().(*[bufferSize]byte); ok {
-		return buffer[:]
-	}
-	return make([]byte, bufferSize)
-}
-
-func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }

@@ -19,6 +19,19 @@ const (
 
 var errTooMany = &Refusal{Rule: "connection-limit", Reason: fmt.Sprintf("the jail has %d connections open already", maxClients)}
 
+// takeSlot reports the refusal if there is none.
+func (p *Proxy) takeSlot(d Destination, c Client) bool {
+	select {
+	case p.slots <- struct{}{}:
+		return true
+	default:
+		c.Report(Record{Destination: d, Err: errTooMany, Started: time.Now()})
+		return false
+	}
+}
+
+func (p *Proxy) freeSlot() { <-p.slots }
+
 // bounds are how long a connection may take over each of its steps.
 type bounds struct {
 	handshake  time.Duration // for a client to say what it wants

@@ -103,13 +103,10 @@ type Record struct {
 // ends, what the client has sent is still delivered.
 func (p *Proxy) Serve(ctx context.Context, conn net.Conn, c Client) {
 	defer conn.Close()
-	select {
-	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
-	default:
-		c.Report(Record{Err: errTooMany, Started: time.Now()})
+	if !p.takeSlot(Destination{}, c) {
 		return
 	}
+	defer p.freeSlot()
 	_ = conn.SetReadDeadline(time.Now().Add(p.bounds.handshake)) // the next read reports a closed one
 	in := buffered{conn, bufio.NewReader(conn)}
 	switch first, err := in.reader.Peek(1); {

@@ -403,3 +403,31 @@ func FuzzServe(f *testing.F) {
 		})
 	})
 }
+
+func TestLargeRepliesArriveWhole(t *testing.T) {
+	body := strings.Repeat("0123456789", spliceFrom/4)
+	head := fmt.Sprintf("HTTP/1.1 200 OK\r\nEtag: x\r\nContent-Length: %d\r\n\r\n", len(body))
+	w := newWorld(t, Options{})
+	w.server = func(conn net.Conn) {
+		if r, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+			_, _ = io.WriteString(conn, head+map[string]string{"/whole": body, "/short": body[:len(body)/2]}[r.URL.Path])
+		}
+	}
+	conn, served := w.connect()
+	replies := bufio.NewReader(conn)
+	for _, c := range []struct{ method, path, body string }{{"GET", "whole", body}, {"HEAD", "", ""}, {"GET", "whole", body}, {"GET", "short", body[:len(body)/2]}} {
+		fmt.Fprintf(conn, "%s http://%s.example/%s HTTP/1.1\r\nHost: x\r\n\r\n", c.method, c.method, c.path)
+		reply, err := http.ReadResponse(replies, &http.Request{Method: c.method})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := io.ReadAll(reply.Body)
+		if reply.Body.Close(); string(got) != c.body || reply.Header.Get("Etag") != "x" || (err != nil) != (c.path == "short") {
+			t.Errorf("%s /%s: %d bytes, %v, %v", c.method, c.path, len(got), reply.Header, err)
+		}
+		if r := <-w.records; r.Received != int64(len(head)+len(c.body)) {
+			t.Errorf("%s /%s: %d bytes are counted", c.method, c.path, r.Received)
+		}
+	}
+	<-served
+}

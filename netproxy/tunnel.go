@@ -30,21 +30,18 @@ type tunnel struct {
 // caller must call carry, with the program's end or with nil.
 func (p *Proxy) Direct(ctx context.Context, to netip.AddrPort, c Client) (carry func(net.Conn), err error) {
 	d := p.names.restore(Destination{to.Addr().Unmap().WithZone("").String(), to.Port()})
-	select {
-	case p.slots <- struct{}{}:
-	default:
-		c.Report(Record{Destination: d, Err: errTooMany, Started: time.Now()})
+	if !p.takeSlot(d, c) {
 		return nil, errTooMany
 	}
 	t, err := p.open(ctx, d, c)
 	if err != nil {
-		<-p.slots
+		p.freeSlot()
 		return nil, err
 	}
 	addr, isAddress := d.Addr()
 	t.anyName = isAddress && kindOf(addr) != "" // as from /etc/hosts; no CDN routes by name there
 	return func(conn net.Conn) {
-		defer func() { <-p.slots }()
+		defer p.freeSlot()
 		if conn == nil {
 			t.close()
 			return
