@@ -3,9 +3,11 @@ package config
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/unixagent/ua/internal/registry"
 	"github.com/unixagent/ua/netproxy"
 )
 
@@ -55,10 +57,23 @@ func network(to *netip.Prefix) setter {
 	})
 }
 
+// DefaultDomains stands for the built-in list within allowed_domains.
+const DefaultDomains = "$DEFAULT"
+
 // setDomains keeps an empty list apart from the absent one, the built-in list.
 func (s *Sandbox) setDomains(n *node, name string) error {
-	s.AllowedDomains = []netproxy.Pattern{}
-	return appendTo(&s.AllowedDomains, domain)(n, name)
+	var entries [][]netproxy.Pattern
+	err := appendTo(&entries, func(to *[]netproxy.Pattern) setter {
+		return parsed(to, func(entry string) ([]netproxy.Pattern, error) {
+			if entry == DefaultDomains {
+				return registry.Forges(), nil
+			}
+			p, err := netproxy.ParsePattern(entry)
+			return []netproxy.Pattern{p}, err
+		})
+	})(n, name)
+	s.AllowedDomains = append([]netproxy.Pattern{}, slices.Concat(entries...)...)
+	return err
 }
 
 func (s *Sandbox) setDomainRates(table *node, name string) error {

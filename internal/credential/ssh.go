@@ -25,11 +25,11 @@ func (u *User) Agent() string {
 
 // SSHHost is what the user's SSH config says of one host. None of it is secret.
 type SSHHost struct {
-	Alias, Name string
-	Settings    []string // as lines of a config
-	KnownKeys   string   // as lines of known_hosts
-	PublicKeys  []string // that it should offer
-	Jumps       bool     // it is reached through another host or a program
+	Alias, Name, Port string
+	Settings          []string // as lines of a config
+	KnownKeys         string   // as lines of known_hosts
+	PublicKeys        []string // that it should offer
+	Jumps             bool     // it is reached through another host or a program
 }
 
 // SSHHost looks an alias up. Port is the one that the command names, if any.
@@ -53,8 +53,9 @@ func (u *User) SSHHost(alias, port string) SSHHost {
 	}
 	first := func(key string) string { return cmp.Or(values[key]...) }
 	h.Name, h.Jumps = cmp.Or(first("hostname"), alias), first("proxyjump")+first("proxycommand") != ""
+	h.Port = cmp.Or(port, first("port"))
 	for file := range strings.FieldsSeq(first("userknownhostsfile")) {
-		for _, name := range []string{cmp.Or(first("hostkeyalias"), h.Name), "[" + h.Name + "]:" + cmp.Or(port, first("port"))} {
+		for _, name := range []string{cmp.Or(first("hostkeyalias"), h.Name), "[" + h.Name + "]:" + h.Port} {
 			if file := u.inHome(file); u.hasOwn(file) {
 				found, _, _ := u.run(nil, "ssh-keygen", "-F", name, "-f", file) // it fails if there is none
 				h.KnownKeys += string(found)

@@ -115,6 +115,13 @@ func (in *island) gitOverSSH(t *testing.T) {
 	m.sh("", "cat ~/.ssh/mine /run/ua/settings/[ks]*", failure, "ssh.example", "!PRIVATE", "!decoy")
 	m.sh(allowNetwork, "ssh -A work true", failure, "runs without")
 	m.sh("", "git push origin main", 126, "to ask on")
+	m.sh(allowNetwork, "timeout 30 git ls-remote", 0, "refs/heads/main")
+
+	// What cannot work in the jail is named.
+	m.outside("echo ' ProxyJump gate.example' >> ~/.ssh/config")
+	m.sh(allowNetwork, "ssh work true", 0, "ProxyJump and ProxyCommand do not apply")
+	m.env = append(m.env, "SSH_AUTH_SOCK=")
+	m.sh(allowNetwork, "ssh work true", failure, "no agent runs")
 }
 
 func (in *island) gh(t *testing.T) {
@@ -133,7 +140,10 @@ func (in *island) gh(t *testing.T) {
 	m.configure("approval.remote_reads = true")
 	m.sh("", "gh api user", 0, `"known": true`)
 	m.sh("", "gh api user -f name=x", 126)
-	m.sh(allowNetwork, "timeout 9 gh api user", failure, "runs without your GitHub login")
+	m.sh(allowNetwork, "timeout -k 1 9s gh api user", 0, `"known": true`)
+	m.write("gh", "#!/bin/sh\nenv\n")
+	m.sh("--allow network,write", "PATH=$PWD:$PATH timeout 9 gh api user; timeout 9 ./gh api user", 0, "!"+token)
+	m.sh(allowNetwork, "env A=b gh api user", failure, "runs without your GitHub login")
 
 	// The token goes to its own host only.
 	in.HandleFunc("gitlab.com/api/v3/user", func(w http.ResponseWriter, r *http.Request) {

@@ -96,6 +96,10 @@ denied_domains = ["secret.example.org"]`)
 
 	m.configure("[sandbox]\nallowed_networks = ['10.9.8.0/24']\nallowed_domains = ['db.corp']")
 	m.sh(allowNetwork, "curl -fsS http://db.corp/ http://"+privateAddress+"/", 0, "hello from db.corp", "hello from "+privateAddress)
+	m.expect("the log", m.run(m.command("ua", "log")), 0, "s, example.net:443, allowed, ", "bytes sent", "s, secret.example.org:443, refused")
+	m.configure("sandbox.allowed_domains = ['example.net', '$DEFAULT']")
+	m.sh(allowNetwork, "curl -fsS https://github.com/ https://example.net/ https://other.example/", failure,
+		"hello from github.com", "hello from example.net", `sandbox.allowed_domains = ["other.example", "$DEFAULT", "example.net"] in`)
 	m.configure("[sandbox]\nallowed_domains = []")
 	m.sh(allowNetwork, "curl -fsS https://github.com/ || curl -fsS https://pypi.org/", failure, "!hello")
 	m.configure("[sandbox]\nallowed_domains = ['github.com'")
@@ -119,6 +123,18 @@ func (in *island) questions(t *testing.T) {
 		user.Expect(c[1])
 	}
 	equal(t, "status", m.wait(cmd), 0)
+
+	// A yes to a host covers the ports that the user saw or would expect.
+	l := listen(t, publicAddress+":0")
+	serveHTTP(l, in)
+	in.HandleFunc("seen.example/aside", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, "http://seen.example:"+portOf(l), http.StatusFound)
+	})
+	for url, says := range map[string]string{"seen.example:" + portOf(l): "hello from", "seen.example/aside": "rule allowed_domains"} {
+		script := "curl -fsSL http://" + url + "; true"
+		m.approveAfter(m.sh("", script, 126), "--once")
+		m.sh("", script, 0, says)
+	}
 
 	// With nobody to ask, the user can approve it afterwards.
 	m.write("npm", "#!/bin/sh\nexec curl -fsS \"$@\"\n")

@@ -97,7 +97,7 @@ func facts(e *audit.Event) []string {
 	if e.DurationMS != nil {
 		list = append(list, (time.Duration(*e.DurationMS) * time.Millisecond).String())
 	}
-	add(e.Kind != "", e.Kind)
+	add(e.Kind != "" && (e.Kind != "network" || e.Host == ""), e.Kind)
 	add(e.Host != "", net.JoinHostPort(e.Host, strconv.Itoa(e.Port)))
 	add(e.Verdict != "", e.Verdict)
 	if e.BytesSent != nil && e.BytesReceived != nil {

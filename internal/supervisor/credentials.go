@@ -135,7 +135,7 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 	var obstacle string
 	switch {
 	case !alone:
-		obstacle = "only a git, gh or ssh that the shell starts by itself, and that starts no other program, gets it"
+		obstacle = "only a git, gh or ssh that the shell starts by itself or through timeout, and that starts no other program, gets it"
 	case !o.part.Reach.Plain:
 		obstacle = "its arguments could make it run another program, or show the credential"
 	case s.jail().Writable(resolved) || s.jail().Exposes(request.Path):
@@ -154,7 +154,7 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 			if !o.given {
 				o.disarm()
 				o.nameSkippedHooks()
-				o.Args, o.At = options, 1+verbIndex(request.Args)
+				o.Args, o.At = options, o.start+1+verbIndex(request.Args[o.start:])
 			}
 			if err := n.give(); err != nil {
 				why = err.Error()

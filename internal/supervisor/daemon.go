@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"net"
 	"os"
 	"path/filepath"
@@ -64,20 +65,28 @@ func Daemon(args []string) error {
 
 // acceptAll serves each connection that admit accepts, until the listener is closed.
 func acceptAll(l *net.UnixListener, admit func() bool, serve func(*net.UnixConn)) {
-	for {
-		sock, err := l.AcceptUnix()
-		switch {
-		case errors.Is(err, net.ErrClosed):
-			return
-		case err != nil:
-			time.Sleep(10 * time.Millisecond) // out of descriptors, until a call ends
-		case !admit():
+	for sock := range accepted(l.AcceptUnix) {
+		if !admit() {
 			sock.Close()
-		default:
-			go func() {
-				defer sock.Close()
-				serve(sock)
-			}()
+			continue
+		}
+		go func() {
+			defer sock.Close()
+			serve(sock)
+		}()
+	}
+}
+
+// accepted yields a listener's connections until it is closed.
+func accepted[Conn any](accept func() (Conn, error)) iter.Seq[Conn] {
+	return func(yield func(Conn) bool) {
+		for {
+			conn, err := accept()
+			if errors.Is(err, net.ErrClosed) || err == nil && !yield(conn) {
+				return
+			} else if err != nil {
+				time.Sleep(10 * time.Millisecond) // out of descriptors, until a call ends
+			}
 		}
 	}
 }

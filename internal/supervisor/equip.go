@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/config"
@@ -20,14 +22,14 @@ import (
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 	"github.com/unixagent/ua/netproxy"
-	"golang.org/x/sys/unix"
 )
 
 // outfit is what one command gets beside its grant: the user's settings for its
 // destinations, and any credential.
 type outfit struct {
 	*route
-	part guard.Command
+	part  guard.Command
+	start int // of the part, among the arguments
 	remotes
 	wire.Outfit
 	git   [][2]string // settings, which outrank all files
@@ -56,15 +58,23 @@ func (r *run) equip(c *command, v guard.Verdict, request wire.Request) (wire.Out
 			o.addRemotes(request, len(v.Commands) == 1)
 		} else if i := slices.IndexFunc(v.Commands, func(c guard.Command) bool {
 			return c.Class == guard.Network && (c.Program == "git" || c.Program == "gh")
-		}); i > 0 { // behind a wrapper it gets the settings, and is told what it lacks
+		}); i > 0 { // behind another wrapper it gets the settings, and is told what it lacks
 			o.part = v.Commands[i]
-			o.addRemotes(request, false)
+			o.start = slices.Index(request.Args, o.part.Program)
+			o.addRemotes(request, len(v.Commands) == 2 && isPlainTimeout(request.Args[:max(0, o.start)]))
 		}
 	}
 	if o.err != nil {
 		o.release()
 	}
 	return o.Outfit, o.err
+}
+
+// isPlainTimeout tells a wrapper that does nothing but find its payload on PATH and limit its time.
+func isPlainTimeout(args []string) bool {
+	return len(args) > 1 && args[0] == "timeout" && !slices.ContainsFunc(args[1:], func(arg string) bool {
+		return !strings.HasPrefix(arg, "-") && strings.Trim(arg, "0123456789.smhd") != ""
+	})
 }
 
 // set sets a variable, unless the script has.

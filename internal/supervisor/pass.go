@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
+	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/question"
 	"github.com/unixagent/ua/internal/registry"
 	"github.com/unixagent/ua/netproxy"
@@ -92,8 +94,12 @@ func (r *route) domains() []netproxy.Pattern {
 
 // lineAllowing returns the config line that adds a host. It repeats the others, since a list replaces the default.
 func (r *route) lineAllowing(host string) string {
-	entries := []string{strconv.Quote(host)}
-	for _, pattern := range r.domains() {
+	entries, own := []string{strconv.Quote(host)}, r.domains()
+	if !slices.ContainsFunc(forges(), func(p netproxy.Pattern) bool { return !slices.Contains(own, p) }) {
+		entries = append(entries, strconv.Quote(config.DefaultDomains))
+		own = slices.DeleteFunc(slices.Clone(own), func(p netproxy.Pattern) bool { return slices.Contains(forges(), p) })
+	}
+	for _, pattern := range own {
 		entries = append(entries, strconv.Quote(pattern.String()))
 	}
 	return "sandbox.allowed_domains = [" + strings.Join(entries, ", ") + "]"
@@ -114,12 +120,28 @@ func (r *route) listed(d netproxy.Destination) (rule string) {
 		return "allowed_domains"
 	case r.reach == allowlist && slices.ContainsFunc(sandbox.AllowedNetworks, func(n netip.Prefix) bool { return n.Contains(addr) }):
 		return "allowed_networks"
-	case slices.ContainsFunc(r.approved, func(seen string) bool { host, _ := netproxy.CanonicalHost(seen); return host == d.Host }):
+	case r.wasApproved(d):
 		return "approved"
 	case (r.reach == allowlist || r.reach == registries && sandbox.Registries == "allow") && r.isRegistry(d):
 		return "registry"
 	}
 	return ""
+}
+
+// usualPorts are those of the protocols whose URLs need name none.
+var usualPorts = []string{"443", "80", "22", "21", "873", "9418"}
+
+// wasApproved tells a host that the user saw, on a port that they saw or would expect.
+func (r *route) wasApproved(d netproxy.Destination) bool {
+	numbers := strings.FieldsFunc(r.c.text, func(c rune) bool { return c < '0' || c > '9' })
+	return slices.ContainsFunc(r.approved, func(seen string) bool {
+		ports := slices.Concat(usualPorts, numbers)
+		if host, port, err := net.SplitHostPort(seen); err == nil {
+			seen, ports = host, []string{port}
+		}
+		host, _ := netproxy.CanonicalHost(seen)
+		return host == d.Host && slices.Contains(ports, strconv.Itoa(int(d.Port)))
+	})
 }
 
 func (r *route) permit(ctx context.Context, d netproxy.Destination) (string, error) {

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"cmp"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -66,13 +67,20 @@ func (s *Session) locate(v guard.Verdict) {
 		var hosts []string
 		r := s.remotesOf(c)
 		for _, site := range r.sites {
-			hosts = append(hosts, strings.ToLower(site.Hostname()))
+			hosts = append(hosts, withPort(strings.ToLower(site.Hostname()), site.Port()))
 		}
 		for _, host := range r.hosts {
-			hosts = append(hosts, host.Name)
+			hosts = append(hosts, withPort(host.Name, host.Port))
 		}
 		if slices.Sort(hosts); len(hosts) > 0 {
 			v.Commands[i].Destinations = slices.Compact(hosts)
 		}
 	}
+}
+
+func withPort(host, port string) string {
+	if port == "" || slices.Contains(usualPorts, port) {
+		return host
+	}
+	return net.JoinHostPort(host, port)
 }
