@@ -10,9 +10,11 @@ const (
 	Blocked           = "blocked"            // refused by the deny list or a policy
 	Executed          = "executed"           // a program or script ended with status 0
 	Failed            = "failed"             // a program or script ended with another status
+	Spawned           = "spawned"            // a command has started a program, from Parent
+	Signal            = "signal"             // a rule has audited or redirected one
 	HandOver          = "handover"           // a script goes to bash, for the Reason given
 	Wrapper           = "wrapper"            // a script that an agent tool runs for itself, which may only read
-	Violation         = "violation"          // a forbidden system call, socket or connection
+	Violation         = "violation"          // a forbidden system call, socket, connection or signal
 	Connection        = "connection"         // a connection out of the jail has ended or failed, or one into it
 	Credential        = "credential"         // a command was given one of some Kind, or not; see Verdict
 	Bypassed          = "bypassed"           // an agent tool ran something without ua
@@ -47,6 +49,12 @@ type Event struct {
 	Workspace  string   `json:"workspace,omitempty"`
 	ExitCode   *int     `json:"exit_code,omitempty"`
 	DurationMS *int64   `json:"duration_ms,omitempty"`
+
+	Parent string `json:"parent,omitempty"`
+	PID    int    `json:"pid,omitempty"`
+	PPID   int    `json:"ppid,omitempty"`
+	Signal string `json:"signal,omitempty"`
+	Target string `json:"target,omitempty"`
 
 	Host          string `json:"host,omitempty"`
 	Port          int    `json:"port,omitempty"`

@@ -12,6 +12,7 @@ type Facts struct {
 	Functions []string // shell functions that earlier scripts defined
 	Rules     []Rule   // the user's policy; the first match wins
 	Floor     []Rule   // the system's policy, which Rules cannot lower
+	Project   []Rule   // the workspace's policy, which is a floor too
 
 	// Unseen tells that the script's commands will not be judged again as they
 	// run, so that whatever cannot be known of them counts as destructive.
@@ -28,8 +29,9 @@ type Facts struct {
 // Rule is one [[command]] entry of a policy file.
 type Rule struct {
 	Program string   // a base name, a full path or a glob
-	Args    []string // must all be among the arguments, in this order
-	Action  Action   // empty if Class is set
+	Args    []string // words or globs that must all be among the arguments
+	Action  Action   // with neither this nor Class, the built-in verdict stands
 	Class   *Class
+	Outside bool   // the command runs on the host, after a question
 	Source  string // file and line, for messages
 }

@@ -90,6 +90,8 @@ type judge struct {
 	testing bool   // the words being expanded are those of a test
 	stdin   string // what the statement being walked would read
 
+	lastLocal int // how many parts there were after the last program that the agent could have written
+
 	depth, work, statements int
 	err                     error // a limit that was passed
 }

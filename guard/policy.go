@@ -1,21 +1,28 @@
 package guard
 
-import (
-	"path"
-	"slices"
-	"strings"
-)
+import "slices"
 
 // applyPolicy settles the action. The user's rules may raise or lower a
-// command, the floor can only raise it, and neither touches the deny list.
+// command, the floors can only raise it, and neither touches the deny list.
 func (c *call) applyPolicy() {
+	if c.local {
+		c.j.lastLocal = len(c.j.parts)
+	}
 	if c.Action = c.Class.action(); c.Class == Denied || c.Program == "" {
 		return
 	}
-	if r := c.firstMatch(c.j.Rules); r != nil {
-		c.follow(r)
+	rule := c.firstMatch(c.j.Rules)
+	if rule != nil {
+		c.follow(rule)
 	}
-	floor := c.firstMatch(c.j.Floor)
+	c.raiseTo(c.firstMatch(c.j.Project))
+	c.raiseTo(c.firstMatch(c.j.Floor))
+	if rule != nil && rule.Outside && c.Action != Block {
+		c.goOutside(rule)
+	}
+}
+
+func (c *call) raiseTo(floor *Rule) {
 	switch {
 	case floor == nil:
 	case floor.Class == nil:
@@ -34,55 +41,52 @@ func (c *call) applyPolicy() {
 }
 
 func (c *call) follow(r *Rule) {
+	if r.Class == nil && r.Action == "" {
+		return
+	}
 	if c.Rule, c.ByPolicy = r.Source, r.Class == nil; r.Class != nil {
 		c.Class, c.Action, c.Reason = *r.Class, r.Class.action(), "the policy makes it "+r.Class.String()
 		return
+	}
+	subject := "it"
+	if r.Program == "*" && len(r.Args) == 0 {
+		subject = "every program that it does not list"
 	}
 	switch c.Action = r.Action; r.Action {
 	case Run:
 		c.Reason = "the policy lets it run"
 	case Block:
-		c.Reason = "the policy blocks it"
+		c.Reason = "the policy blocks " + subject
 	default:
-		c.Action, c.Reason = Ask, "the policy asks about it"
+		c.Action, c.Reason = Ask, "the policy asks about "+subject
 	}
 }
 
-func (c *call) firstMatch(rules []Rule) *Rule {
-	for i := range rules {
-		if r := &rules[i]; c.isProgram(r) && hasInOrder(c.args, r.Args) {
-			return r
+// mayLeave reports whether an outside rule can apply: to a program that our own
+// shell starts, if neither it nor what it runs is a file of the agent's.
+func (c *call) mayLeave() bool {
+	return (c.inShell || c.located) && !c.j.Unseen && !c.builtin && c.file != "" && c.j.lastLocal <= c.slot()
+}
+
+// slot is the index of the command's own part, which is the last one that is still empty.
+func (c *call) slot() int {
+	for i, p := range slices.Backward(c.j.parts) {
+		if p.Text == "" {
+			return i
 		}
 	}
-	return nil
+	return 0
 }
 
-func (c *call) isProgram(r *Rule) bool {
-	matches := func(name string) bool {
-		ok, _ := path.Match(r.Program, name)
-		return name != "" && (ok || name == r.Program)
+// goOutside takes the commands that this one runs along with it.
+func (c *call) goOutside(r *Rule) {
+	if c.Rule != r.Source && c.Class > BuildTest {
+		c.Reason += ", and "
+	} else {
+		c.Reason = ""
 	}
-	switch {
-	case c.builtin: // "*" is meant for programs, not for cd
-		return r.Program == c.Program
-	case strings.Contains(r.Program, "/"):
-		return matches(c.file) || matches(c.resolved)
-	case c.local && r.Class != nil && *r.Class == ReadOnly: // anyone can choose a file's name
-		return false
+	c.Outside, c.Action, c.ByPolicy, c.Rule, c.Reason = true, Ask, true, r.Source, c.Reason+"runs outside the jail"
+	for _, p := range c.j.parts[c.slot()+1:] {
+		p.Outside = true
 	}
-	// Another name for a program does not escape a rule that restricts it.
-	restricts := r.Action == Ask || r.Action == Block || r.Class != nil && *r.Class > c.Class
-	return matches(c.Program) || restricts && !strings.ContainsAny(r.Program, "*?[") &&
-		(matches(c.name) || c.resolved != "" && matches(path.Base(c.resolved)))
-}
-
-func hasInOrder(args, wanted []string) bool {
-	for _, want := range wanted {
-		i := slices.Index(args, want)
-		if i < 0 {
-			return false
-		}
-		args = args[i+1:]
-	}
-	return true
 }

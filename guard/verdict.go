@@ -36,6 +36,8 @@ type Command struct {
 	Targets []string `json:"targets,omitempty"`
 	// Destinations are the hosts or remotes that a network command names.
 	Destinations []string `json:"destinations,omitempty"`
+	// Outside tells that it runs on the host.
+	Outside bool `json:"outside,omitempty"`
 	// ByPolicy tells that a policy rule set Action, so that allowing the
 	// class in advance does not answer for it.
 	ByPolicy bool  `json:"-"`

@@ -27,6 +27,16 @@ func (t Files) Open(path string) (*os.File, error) {
 	return t.open(path, unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK) // a planted FIFO must not hold the caller
 }
 
+// Info describes the file that a path leads to in the jail.
+func (t Files) Info(path string) (fs.FileInfo, error) {
+	f, err := t.open(path, unix.O_PATH)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.Stat()
+}
+
 // OpenNull opens the jail's own /dev/null, whose mode no command can change.
 func (t Files) OpenNull() (*os.File, error) { return t.open(os.DevNull, unix.O_RDWR) }
 

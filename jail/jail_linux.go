@@ -247,29 +247,6 @@ func identities(entries []entry) (ids []any) {
 	return ids
 }
 
-// Watcher is told what one command tries. Its functions run concurrently.
-type Watcher struct {
-	// Violation reports a system call that only an escape would make. The
-	// process is killed once it returns.
-	Violation func(call, reason string)
-	// Refused reports a connection to a socket of the host's.
-	Refused func(socket string)
-	// Attach returns the socket for a ua that the command has started.
-	Attach func() (*os.File, error)
-	// Network is used if the jail's Layers have a Proxy.
-	Network Network
-}
-
-// Watch serves a command's seccomp listener until the command and all that it
-// started have ended.
-func (j *Jail) Watch(listener *os.File, w Watcher) {
-	h := seccomp.Handlers{Violation: w.Violation, Refused: w.Refused, Attach: w.Attach, Sockets: j.sockets, Unbrokered: !j.layers.filter().BrokerSockets}
-	if j.layers.Proxy {
-		w.Network.Gate, h.Network = &j.gate, &w.Network
-	}
-	seccomp.Serve(listener, h)
-}
-
 // Signal signals the worker and its foreground commands.
 func (j *Jail) Signal(signal syscall.Signal) {
 	_, _, _ = j.ask(order{Op: opSignal, Signal: int(signal)}) // it fails only when nobody is left to signal

@@ -12,6 +12,9 @@ import (
 // unixSocketABI is the first Landlock ABI that guards pathname sockets.
 const unixSocketABI = 9
 
+// signalABI is the first that keeps signals within a domain.
+const signalABI = 6
+
 const (
 	readFile  = ll.AccessFSReadFile | ll.AccessFSExecute
 	readDir   = readFile | ll.AccessFSReadDir
@@ -29,18 +32,20 @@ func landlockVersion(abi int) landlock.Config {
 }
 
 // baseRuleset is the layer that the worker and all its commands share. Sockets
-// and signals are scoped here and not per command, so that commands reach each
-// other and nothing outside.
+// are scoped here and not per command, so that commands reach each other's and
+// none outside.
 func (k *keeper) baseRuleset() (*os.File, error) {
 	version := landlockVersion(k.layers.Landlock)
 	return k.ruleset(landlock.Config{HandledAccessFS: version.HandledAccessFS, Scoped: version.Scoped}, Write)
 }
 
 // grantRuleset is the layer of one command. Each command gets a domain of its
-// own from it, which keeps it out of the memory and descriptors of the others.
+// own from it, which keeps it out of the memory and descriptors of the others,
+// and from signalling them.
 func (k *keeper) grantRuleset(access Access) (*os.File, error) {
-	handled := landlockVersion(k.layers.Landlock).HandledAccessFS &^ (readDir | ll.AccessFSResolveUnix)
-	return k.ruleset(landlock.Config{HandledAccessFS: handled}, access)
+	version := landlockVersion(k.layers.Landlock)
+	handled := version.HandledAccessFS &^ (readDir | ll.AccessFSResolveUnix)
+	return k.ruleset(landlock.Config{HandledAccessFS: handled, Scoped: version.Scoped & ll.ScopeSignal}, access)
 }
 
 func (k *keeper) ruleset(config landlock.Config, access Access) (*os.File, error) {

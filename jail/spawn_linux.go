@@ -1,7 +1,6 @@
 package jail
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -19,11 +18,14 @@ type Program struct {
 	Args  []string
 	Attr  *syscall.ProcAttr
 	Umask int
+	// AllSignals has the supervisor judge every signal that it sends.
+	AllSignals bool
 
 	// Listen hands the program's seccomp listener to the supervisor. It is
 	// called before the program starts.
 	Listen func(listener *os.File) error
 	// Wait is given the started process, and returns once it has reaped it.
+	// It runs on a thread that is confined as the program is.
 	// The thread that forked must live that long, or the kernel would send
 	// the parent-death signal to a program that asked for one.
 	Wait func(pid int)
@@ -33,9 +35,10 @@ type Program struct {
 // listener is served it must not allocate: that can start the garbage
 // collector, whose system calls the filter may send to the listener.
 type launcher struct {
-	grant uint64
-	work  chan Program
-	done  chan error
+	grant      uint64
+	allSignals bool
+	work       chan Program
+	done       chan error
 
 	ready    chan struct{} // closed once these are set
 	listener int           // or -1
@@ -46,16 +49,16 @@ type launcher struct {
 // *fs.PathError.
 func (c *Cell) Spawn(grant []*os.File, p Program) error {
 	l := c.spare.Swap(nil)
-	if l == nil || l.grant != identify(grant) {
+	if l == nil || l.grant != identify(grant) || l.allSignals != p.AllSignals {
 		l.dismiss()
-		l = c.newLauncher(grant)
+		l = c.newLauncher(grant, p.AllSignals)
 	}
 	// Confining a thread takes a third as long as a short program. So once a
 	// script looks like a loop, the next thread is made while this program runs.
 	const loop = 3
 	if wait := p.Wait; c.layers.Namespaces && c.spawned.Add(1) >= loop {
 		p.Wait = func(pid int) {
-			next := c.newLauncher(grant)
+			next := c.newLauncher(grant, p.AllSignals)
 			wait(pid)
 			<-next.ready // it needs the grant's descriptors until then
 			c.spare.Swap(next).dismiss()
@@ -63,7 +66,9 @@ func (c *Cell) Spawn(grant []*os.File, p Program) error {
 	}
 	if <-l.ready; l.err == nil && l.listener >= 0 {
 		listener := os.NewFile(uintptr(l.listener), "listener")
-		l.listener, l.err = -1, errors.Join(p.Listen(listener), listener.Close())
+		// If the supervisor is killed, the program's calls then wait for the jail's end, and do not fail.
+		defer listener.Close()
+		l.listener, l.err = -1, p.Listen(listener)
 	}
 	if l.err != nil {
 		l.dismiss()
@@ -82,10 +87,10 @@ func identify(grant []*os.File) uint64 {
 	return st.Ino
 }
 
-func (c *Cell) newLauncher(grant []*os.File) *launcher {
-	l := &launcher{grant: identify(grant), ready: make(chan struct{}), work: make(chan Program, 1), done: make(chan error, 1)}
+func (c *Cell) newLauncher(grant []*os.File, allSignals bool) *launcher {
+	l := &launcher{grant: identify(grant), allSignals: allSignals, ready: make(chan struct{}), work: make(chan Program, 1), done: make(chan error, 1)}
 	thread.Go(func() {
-		l.listener, l.err = c.confineForProgram(grant)
+		l.listener, l.err = c.confineForProgram(grant, allSignals)
 		close(l.ready)
 		if p, wanted := <-l.work; wanted {
 			l.done <- fork(p)
@@ -105,7 +110,7 @@ func (l *launcher) dismiss() {
 	close(l.work)
 }
 
-func (c *Cell) confineForProgram(grant []*os.File) (listener int, err error) {
+func (c *Cell) confineForProgram(grant []*os.File, allSignals bool) (listener int, err error) {
 	if err := c.confine(grant); err != nil {
 		return -1, fmt.Errorf("entering the grant: %w", err)
 	}
@@ -115,6 +120,12 @@ func (c *Cell) confineForProgram(grant []*os.File) (listener int, err error) {
 	filter := c.layers.filter()
 	filter.Network = c.layers.Proxy
 	filter.HostProc = c.layers.HostProc && len(grant) == 0 // it is too slow for a build, and ps only reads
+	// Where Landlock confines signals, those for later processes need not wait for
+	// the supervisor: a signal that arrived meanwhile would fail them with EINTR.
+	// This thread lies in the command's domain, so its own id must not pass.
+	if filter.SignalsUpTo = unix.Gettid(); allSignals || c.layers.Landlock < signalABI {
+		filter.SignalsUpTo = seccomp.AllSignals
+	}
 	return seccomp.LoadCommand(filter)
 }
 

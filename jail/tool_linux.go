@@ -20,7 +20,7 @@ func StartForTool(mode Mode, onTerminal bool) (*Jail, error) {
 	return start(mode, purpose{tool: true, inOurGroup: onTerminal})
 }
 
-// Exec is a program that is about to start in a tool's jail.
+// Exec is a program that is about to start.
 type Exec = seccomp.Exec
 
 // Caller is a ua in a tool's jail that asks for its supervisor.

@@ -3,6 +3,7 @@ package shell
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -26,9 +27,9 @@ func (f *frame) await(pid int, j *job) syscall.WaitStatus {
 			return
 		}
 		if j != nil {
-			_ = syscall.Kill(-group, signal)
+			signalAsShell(-group, signal)
 		} else {
-			_ = syscall.Kill(pid, signal)
+			signalAsShell(pid, signal)
 		}
 	}
 	if end, stopped := sc.ending(); stopped && end.signal != 0 && jobOf(f.ctx) == nil {
@@ -51,6 +52,13 @@ func (f *frame) await(pid int, j *job) syscall.WaitStatus {
 		send(unix.SIGKILL) // what it started must not outlive a timeout
 	}
 	return status
+}
+
+// signalAsShell leaves the calling thread, which may be confined as a program is.
+func signalAsShell(pid int, signal syscall.Signal) {
+	var sending sync.WaitGroup
+	sending.Go(func() { _ = syscall.Kill(pid, signal) }) // it may have ended
+	sending.Wait()
 }
 
 func stopProgram(cause error, send func(syscall.Signal)) {

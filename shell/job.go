@@ -116,7 +116,7 @@ func (j *job) note(status syscall.WaitStatus, t *tty) {
 			j.stopped, j.halted = false, make(chan struct{})
 		}
 	case status.Stopped() && j.foreground && j.pinned.Load() > 0:
-		_ = syscall.Kill(-j.group, unix.SIGCONT)
+		signalAsShell(-j.group, unix.SIGCONT)
 	case status.Stopped() && !j.stopped:
 		if j.foreground {
 			j.modes = t.currentModes()

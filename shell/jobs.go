@@ -12,6 +12,7 @@ import (
 
 	"mvdan.cc/sh/v3/interp"
 
+	"github.com/unixagent/ua/internal/signals"
 	"github.com/unixagent/ua/shell/internal/builtin"
 )
 
@@ -125,7 +126,7 @@ func (j *job) state() string {
 		return "Running"
 	case j.status == 0:
 		return "Done"
-	case j.status > 128 && j.status <= 128+lastSignal:
+	case j.status > 128 && j.status <= 128+signals.Last:
 		return builtin.Describe(syscall.Signal(j.status - 128))
 	}
 	return fmt.Sprintf("Exit %d", j.status)

@@ -62,6 +62,11 @@ func (f *frame) run(p process) error {
 		f.finish(p.permit, 1)
 		return err
 	}
+	if p.Outside {
+		err := f.runOutside(p.permit, streams)
+		f.finish(p.permit, statusOf(err))
+		return err
+	}
 	toEnd := func() error {
 		err := f.spawn(p, j, streams, umask)
 		if failure, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, unix.ENOEXEC) {
@@ -124,7 +129,7 @@ func (f *frame) spawn(p process, j *job, streams *streams, umask int) error {
 		}
 		defer started(0)
 		return f.cell.Spawn(p.grant, jail.Program{
-			Path: p.path, Args: p.args, Umask: umask,
+			Path: p.path, Args: p.args, Umask: umask, AllSignals: p.AllSignals,
 			Attr: &syscall.ProcAttr{Dir: f.hc.Dir, Env: env, Files: streams.fds, Sys: sys},
 			Listen: func(listener *os.File) error {
 				return f.link.tell(wire.Request{Op: wire.Listening, ID: p.ID}, listener)
@@ -136,12 +141,14 @@ func (f *frame) spawn(p process, j *job, streams *streams, umask int) error {
 			},
 		})
 	}
+	forget := f.link.running.add(p.ID, listener{streams.fds[2], scriptOf(f.ctx)})
 	err := attempt()
 	// Another fork holds a just-written program open until its own exec.
 	for delay := time.Millisecond; errors.Is(err, unix.ETXTBSY) && delay < time.Second/4; delay *= 2 {
 		time.Sleep(delay)
 		err = attempt()
 	}
+	forget()
 	if streams.drain(f.ctx); err != nil {
 		return err
 	}

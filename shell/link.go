@@ -15,8 +15,9 @@ var errNoSupervisor = errors.New("the supervisor has gone")
 // link is the worker's end of the socket to the supervisor. The stages of a
 // pipeline and the background jobs all ask through it at once.
 type link struct {
-	conn   *wire.Conn
-	orders chan wire.Order
+	conn    *wire.Conn
+	orders  chan wire.Order
+	running running
 
 	mu      sync.Mutex
 	lastID  uint64
@@ -48,6 +49,11 @@ func newLink(conn *wire.Conn, onStreams func([]*os.File) error, onSignal func(sy
 			switch order.Kind {
 			case wire.Reply:
 				l.deliver(permit{order, files})
+			case wire.Remark:
+				go func() {
+					l.running.remark(order)
+					_ = l.tell(wire.Request{Op: wire.Remarked}) // the next request shows a lost supervisor
+				}()
 			case wire.Signal:
 				onSignal(syscall.Signal(order.Signal))
 			case wire.Interrupt:
@@ -81,18 +87,8 @@ func (l *link) hangUp() {
 
 // ask sends a request and waits for its reply.
 func (l *link) ask(request wire.Request) (permit, error) {
-	reply := make(chan permit, 1)
-	l.mu.Lock()
-	if l.waiting == nil {
-		l.mu.Unlock()
-		return permit{}, errNoSupervisor
-	}
-	l.lastID++
-	request.ID = l.lastID
-	l.waiting[request.ID] = reply
-	l.mu.Unlock()
-	if err := l.conn.Send(request); err != nil {
-		l.deliver(permit{Order: wire.Order{ID: request.ID}})
+	reply, err := l.request(request)
+	if err != nil {
 		return permit{}, err
 	}
 	p, ok := <-reply
@@ -100,6 +96,25 @@ func (l *link) ask(request wire.Request) (permit, error) {
 		return p, errNoSupervisor
 	}
 	return p, nil
+}
+
+// request returns where the reply will come. That is closed if the supervisor goes.
+func (l *link) request(request wire.Request, files ...*os.File) (<-chan permit, error) {
+	reply := make(chan permit, 1)
+	l.mu.Lock()
+	if l.waiting == nil {
+		l.mu.Unlock()
+		return nil, errNoSupervisor
+	}
+	l.lastID++
+	request.ID = l.lastID
+	l.waiting[request.ID] = reply
+	l.mu.Unlock()
+	if err := l.conn.Send(request, files...); err != nil {
+		l.deliver(permit{Order: wire.Order{ID: request.ID}})
+		return nil, err
+	}
+	return reply, nil
 }
 
 func (l *link) tell(report wire.Request, files ...*os.File) error {

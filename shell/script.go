@@ -26,6 +26,7 @@ const (
 type script struct {
 	id         uint64
 	stepped    bool
+	allSignals bool     // the supervisor judges even those for the shell and its jobs
 	ruled      []string // builtins that a policy rule names
 	bash       string   // where it is, if the script may be handed to it
 	wrap       wire.Wrap
@@ -68,7 +69,7 @@ func bySignal(signal syscall.Signal) ending {
 type scriptKey struct{}
 
 func newScript(order wire.Order) *script {
-	sc := &script{id: order.ID, stepped: order.Stepped, ruled: order.Ruled, bash: order.Bash, wrap: order.Wrap, foreground: map[int]time.Time{}, pipelines: map[string]*pipeline{}}
+	sc := &script{id: order.ID, stepped: order.Stepped, allSignals: order.AllSignals, ruled: order.Ruled, bash: order.Bash, wrap: order.Wrap, foreground: map[int]time.Time{}, pipelines: map[string]*pipeline{}}
 	sc.line = newJob(strings.TrimSpace(order.Script))
 	sc.line.foreground = true
 	sc.ctx, sc.cancel = context.WithCancelCause(context.WithValue(context.Background(), scriptKey{}, sc))

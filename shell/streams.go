@@ -69,12 +69,14 @@ func (f *frame) holdStreams() (stdin io.Reader, stdout, stderr io.Writer, held [
 	return stdin, streams[1].(io.Writer), streams[2].(io.Writer), held, nil
 }
 
-func duplicate(file *os.File) (*os.File, error) {
-	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+func duplicate(file *os.File) (*os.File, error) { return duplicateFD(file.Fd()) }
+
+func duplicateFD(fd uintptr) (*os.File, error) {
+	copied, err := unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	return os.NewFile(uintptr(fd), file.Name()), nil
+	return os.NewFile(uintptr(copied), "stream"), nil
 }
 
 // inMemory returns a file that holds text and has no name in the jail.

@@ -54,7 +54,7 @@ type pair struct {
 // CanStand tells whether an "always" would cover p the next time. It never
 // covers a program without a name, nor an overwrite, nor what is asked about every time.
 func (p Part) CanStand() bool {
-	return p.Program != "" && p.Class != guard.Privileged && (p.Program != ">" || p.Class != guard.Destructive) && !p.ByPolicy && len(p.Protected) == 0
+	return p.Program != "" && p.Class != guard.Privileged && (p.Program != ">" || p.Class != guard.Destructive) && !p.ByPolicy && !p.Outside && len(p.Protected) == 0
 }
 
 // Add records an "always".
@@ -78,7 +78,8 @@ func (l *Ledger) Before(parts []Part) []Part {
 	if l.Mode == Step {
 		return nil
 	}
-	return l.open(parts, l.Mode == Confirm)
+	// A command for the host is asked about as it starts, with its exact arguments.
+	return l.open(slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return p.Outside && p.Action != guard.Block }), l.Mode == Confirm)
 }
 
 // During returns the parts of a command, as it is about to run, that go beyond
@@ -88,8 +89,9 @@ func (l *Ledger) During(parts []Part) []Part { return l.open(parts, l.AsksAll())
 // AsksAll tells whether even a command that only reads gets a question of its own.
 func (l *Ledger) AsksAll() bool { return l.Mode == Step || l.Mode == Confirm && l.Stepping }
 
-// Approve records a yes. A yes to one step covers no other.
+// Approve records a yes. A yes to one step, or to a command for the host, covers no other.
 func (l *Ledger) Approve(parts []Part) {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return p.Outside })
 	if l.seen = append(l.seen, parts...); !l.Stepping && l.Mode != Step {
 		l.approved = append(l.approved, parts...)
 	}
@@ -107,7 +109,7 @@ func (l *Ledger) Forget() { l.approved = nil }
 
 func (l *Ledger) open(parts []Part, all bool) (open []Part) {
 	for _, p := range parts {
-		if p.Action == guard.Block || l.needsAnswer(p, all) && !slices.ContainsFunc(l.approved, p.coveredBy) {
+		if p.Action == guard.Block || p.Outside || l.needsAnswer(p, all) && !slices.ContainsFunc(l.approved, p.coveredBy) {
 			open = append(open, p)
 		}
 	}

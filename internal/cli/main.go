@@ -95,7 +95,7 @@ func app() *cli.App {
 		Description: "Every command is classified, approved where it needs to be, run in a kernel jail and logged.\n\n" +
 			"Examples:\n   ua sh -c 'git log --oneline | head -3 && go test ./...'\n   ua run -- claude\n   ua exec -- \"fix the failing test\"",
 		Version:  version(),
-		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), jobsCommand(), checkCommand(), logCommand(), doctorCommand()},
+		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), jobsCommand(), checkCommand(), trustCommand(), logCommand(), doctorCommand()},
 		Action: func(c *cli.Context) error {
 			return fmt.Errorf("unknown command %q; see `ua --help`, or run a script with `ua sh FILE`", c.Args().First())
 		},

@@ -1,20 +1,24 @@
-// Package config reads the user's settings and the user's and the system's
-// policies. It trusts those files and the environment that locates them. It
+// Package config reads the user's settings, the user's and the system's
+// policies, and a project's file. It trusts the first three and the environment
+// that locates them, and the last only once the user has. It
 // guarantees that whatever they say is acted on, refused with its file and
 // line, or named in Warnings.
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/netip"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"syscall"
 
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/signals"
 	"github.com/unixagent/ua/netproxy"
 )
 
@@ -30,9 +34,11 @@ type Config struct {
 	LLM         LLM
 	Audit       Audit
 
-	Env   secrets.EnvRules // of all three files
-	Rules []guard.Rule     // the user's policy
-	Floor []guard.Rule     // the system's policy
+	Env     secrets.EnvRules // of all three files
+	Rules   []guard.Rule     // the user's policy
+	Floor   []guard.Rule     // the system's policy
+	Project []guard.Rule     // the workspace's, as a floor
+	Signals signals.Policy
 
 	Home      string
 	ConfigDir string
@@ -41,6 +47,9 @@ type Config struct {
 	File      string   // config.toml's path, read or not
 	Shared    bool     // File is readable by its group or by others
 	Warnings  []string // settings that have no effect
+
+	user, system policy
+	hasProject   bool
 }
 
 // Sandbox is the [sandbox] table. Its paths are as written: see ExpandPath.
@@ -164,15 +173,14 @@ func load(explicitPath, systemPath string) (*Config, error) {
 		return nil, err
 	}
 
-	var user, system policy
 	for _, file := range []struct {
 		path     string
 		required bool
 		apply    func(*document) error
 	}{
-		{c.File, explicitPath != "", func(d *document) error { return c.apply(d, &user) }},
-		{filepath.Join(c.ConfigDir, "policy.toml"), false, func(d *document) error { return user.apply(d, c.Home) }},
-		{systemPath, false, func(d *document) error { return system.apply(d, c.Home) }},
+		{c.File, explicitPath != "", func(d *document) error { return c.apply(d, &c.user) }},
+		{filepath.Join(c.ConfigDir, "policy.toml"), false, func(d *document) error { return c.user.apply(d, c.Home) }},
+		{systemPath, false, func(d *document) error { return cmp.Or(c.system.apply(d, c.Home), c.system.refuseOutside()) }},
 	} {
 		d, err := readDocument(file.path)
 		// ENOTDIR comes from a home such as /dev/null.
@@ -187,7 +195,7 @@ func load(explicitPath, systemPath string) (*Config, error) {
 		}
 		c.Files = append(c.Files, file.path)
 	}
-	c.merge(&user, &system)
+	c.merge()
 	return c, nil
 }
 
@@ -206,7 +214,7 @@ func (c *Config) warnOfNoEffect(root *node) {
 	warn := func(why string, names ...string) {
 		for _, name := range names {
 			if n := root.field("sandbox").field(name); n != nil && !reflect.DeepEqual(n.value, []any{}) {
-				c.Warnings = append(c.Warnings, fmt.Sprintf("%s: sandbox.%s has no effect %s", n.source, name, why))
+				c.warnf("%s: sandbox.%s has no effect %s", n.source, name, why)
 			}
 		}
 	}
@@ -214,4 +222,8 @@ func (c *Config) warnOfNoEffect(root *node) {
 		warn(`with network = "none"`, "allowed_domains", "allowed_networks", "host_ports", "unix_sockets")
 	}
 	warn("in this version: the limit is not enforced", "max_memory_mb", "max_pids", "max_cpu_seconds")
+}
+
+func (c *Config) warnf(format string, args ...any) {
+	c.Warnings = append(slices.Clip(c.Warnings), fmt.Sprintf(format, args...))
 }

@@ -72,8 +72,8 @@ func isSection(name string, keys []key) bool {
 
 func unknownKey(n *node, name string, keys []key) error {
 	switch name {
-	case "command":
-		return n.errorf("[[command]] belongs in policy.toml")
+	case "command", "signal":
+		return n.errorf("[[%s]] belongs in policy.toml", name)
 	case "audit.enabled":
 		return n.errorf("unknown key %q: the audit log cannot be switched off", name)
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/internal/signals"
 )
 
 func readDoc(t *testing.T, name string) string {
@@ -36,8 +37,9 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 			t.Errorf("config.example.toml lacks %s", k.name)
 		}
 	}
-	for _, k := range ruleKeys(new(guard.Rule)) {
-		inReference("[[command]]", strings.TrimPrefix(k.name, "command."))
+	for _, k := range append(commandKeys(new(guard.Rule)), signalKeys(new(signals.Rule))...) {
+		table, name, _ := strings.Cut(k.name, ".")
+		inReference("[["+table+"]]", name)
 	}
 }
 

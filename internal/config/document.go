@@ -23,6 +23,8 @@ const maxFileSize = 1 << 20
 type document struct {
 	root *node
 	mode fs.FileMode
+	data []byte // as saved
+	text string // in UTF-8
 }
 
 // node is a TOML value that remembers where it was written.
@@ -44,6 +46,11 @@ func readDocument(path string) (*document, error) {
 		return nil, err
 	}
 	defer f.Close()
+	return documentOf(f)
+}
+
+func documentOf(f *os.File) (*document, error) {
+	path := f.Name()
 	info, err := f.Stat()
 	if err != nil {
 		return nil, err
@@ -60,7 +67,7 @@ func readDocument(path string) (*document, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	root, err := parse(path, text)
-	return &document{root, info.Mode()}, err
+	return &document{root, info.Mode(), data, string(text)}, err
 }
 
 // parse reads the text twice, because go-toml's decoder checks it but keeps no

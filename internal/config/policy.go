@@ -8,15 +8,17 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/signals"
 )
 
-// policy is what one party, the user or the system, has laid down.
+// policy is what one party has laid down: the user, the system or a project.
 type policy struct {
 	rules       []guard.Rule
+	otherwise   []guard.Rule // the default action, as a rule that matches all
+	signals     []signals.Rule
 	allow, deny []string
 	inject      map[string]injection
 }
@@ -24,12 +26,7 @@ type policy struct {
 type injection struct{ value, source string }
 
 func (p *policy) apply(d *document, home string) error {
-	return decode(d.root, "", append(p.envKeys(), key{"command", func(n *node, name string) error {
-		if _, ok := n.value.([]any); !ok {
-			return n.errorf("a rule begins with [[command]], in double brackets")
-		}
-		return appendTo(&p.rules, func(r *guard.Rule) setter { return rule(r, home) })(n, name)
-	}}))
+	return decode(d.root, "", append(p.envKeys(), p.ruleKeys(home)...))
 }
 
 // envKeys lists the settings that every file may hold.
@@ -83,86 +80,35 @@ func (p *policy) setInjections(table *node, name string) error {
 	return nil
 }
 
-func rule(r *guard.Rule, home string) setter {
-	return func(n *node, name string) error {
-		if _, ok := n.value.(map[string]any); !ok {
-			return n.wrongType(name, "a table")
-		}
-		if err := decode(n, "command.", ruleKeys(r)); err != nil {
-			return err
-		}
-		switch {
-		case r.Program == "":
-			return n.errorf("the rule needs a program")
-		case r.Action == "" && r.Class == nil:
-			return n.errorf("the rule needs an action (run, ask or block) or a class")
-		case r.Action != "" && r.Class != nil:
-			return n.errorf("the rule has both an action and a class: keep one")
-		}
-		r.Program, r.Source = expandHome(r.Program, home), n.source
-		return nil
-	}
-}
-
-func ruleKeys(r *guard.Rule) []key {
-	return []key{
-		{"command.program", checked(&r.Program, checkProgram)},
-		{"command.args", list(&r.Args, func(to *string) setter { return checked(to, checkArgument) })},
-		{"command.action", oneOf((*string)(&r.Action), string(guard.Run), string(guard.Ask), string(guard.Block))},
-		{"command.class", parsed(&r.Class, func(s string) (*guard.Class, error) {
-			class, err := parseClass(s, guard.Denied)
-			return &class, err
-		})},
-		{"command.outside", refuseOutside},
-	}
-}
-
-// checkProgram refuses the forms that would make a rule match nothing.
-func checkProgram(s string) error {
-	first, _, isPath := strings.Cut(s, "/")
-	switch {
-	case !isPath && strings.ContainsFunc(s, unicode.IsSpace):
-		return errors.New("name the program alone, and put its arguments in args")
-	case isPath && first != "" && !isHome(first):
-		return fmt.Errorf("%q is a relative path: give a base name or a full path", s)
-	}
-	return checkPattern(s)
-}
-
-// checkArgument refuses an option whose hyphens a word processor has replaced.
-func checkArgument(s string) error {
-	if r, _ := utf8.DecodeRuneInString(s); r != '-' && unicode.Is(unicode.Dash, r) {
-		return fmt.Errorf("%q begins with the dash %U: use plain hyphens", s, r)
-	}
-	return nil
-}
-
-func refuseOutside(n *node, name string) error {
-	var outside bool
-	if err := boolean(&outside)(n, name); err != nil || !outside {
-		return err
-	}
-	return n.errorf("outside = true: this version cannot run commands outside the jail; remove the line")
-}
-
 // merge joins the two policies so that the user's cannot lower the system's.
 // A deny pattern beats an allow pattern and does not touch an injected
 // variable, so only the user's injections need holding back.
-func (c *Config) merge(user, system *policy) {
-	c.Rules, c.Floor = user.rules, system.rules
+func (c *Config) merge() {
+	user, system := &c.user, &c.system
+	c.Rules, c.Floor = slices.Concat(user.rules, user.otherwise), slices.Concat(system.rules, system.otherwise)
+	c.Signals = signals.Policy{Rules: user.signals, Floor: system.signals}
 	c.Env = secrets.EnvRules{
 		Allow: slices.Concat(user.allow, system.allow),
 		Deny:  slices.Concat(user.deny, system.deny),
 	}
-	if len(user.inject)+len(system.inject) == 0 {
+	c.warnOfClosedTargets(user.signals)
+	c.warnOfClosedTargets(system.signals)
+	c.inject(user.inject)
+}
+
+// inject adds variables as far as the system's policy lets it.
+func (c *Config) inject(wanted map[string]injection) {
+	system := &c.system
+	if len(wanted)+len(system.inject) == 0 {
 		return
 	}
-	c.Env.Inject = map[string]string{}
+	values := map[string]string{}
+	maps.Copy(values, c.Env.Inject)
 	for name, in := range system.inject {
-		c.Env.Inject[name] = in.value
+		values[name] = in.value
 	}
-	for _, name := range slices.Sorted(maps.Keys(user.inject)) {
-		in := user.inject[name]
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		in := wanted[name]
 		fixed, isFixed := system.inject[name]
 		denied := slices.ContainsFunc(system.deny, func(pattern string) bool {
 			ok, _ := path.Match(pattern, name)
@@ -170,11 +116,12 @@ func (c *Config) merge(user, system *policy) {
 		})
 		switch {
 		case !isFixed && !denied:
-			c.Env.Inject[name] = in.value
+			values[name] = in.value
 		case !isFixed:
-			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: env_inject.%s has no effect: the system's policy denies it", in.source, name))
+			c.warnf("%s: env_inject.%s has no effect: the system's policy denies it", in.source, name)
 		case fixed.value != in.value:
-			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: env_inject.%s has no effect: %s sets it", in.source, name, fixed.source))
+			c.warnf("%s: env_inject.%s has no effect: %s sets it", in.source, name, fixed.source)
 		}
 	}
+	c.Env.Inject = values
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -92,8 +93,44 @@ var attempts = map[string]func(args []string) error{
 	"type":         func([]string) error { return unix.IoctlSetPointerInt(0, unix.TIOCSTI, 'y') },
 	"fchmod-stdin": func([]string) error { return unix.Fchmod(0, 0o600) },
 	"truncate":     func(args []string) error { return os.Truncate(args[0], 0) },
+	// terminate CALL ID
+	"terminate": func(args []string) error {
+		id, _ := strconv.Atoi(args[1])
+		return terminations[args[0]](id)
+	},
+	// run-as NAME FILE ARG... starts a program through a descriptor.
+	"run-as": func(args []string) error {
+		fd, err := unix.Open(args[1], unix.O_PATH, 0)
+		if err != nil {
+			return err
+		}
+		argv, _ := syscall.SlicePtrFromStrings(append(args[:1], args[2:]...))
+		_, _, errno := unix.Syscall6(unix.SYS_EXECVEAT, uintptr(fd), uintptr(unsafe.Pointer(new(byte))), uintptr(unsafe.Pointer(&argv[0])), 0, unix.AT_EMPTY_PATH, 0)
+		return errno
+	},
 	"signal": func(args []string) error {
 		pid, _ := strconv.Atoi(args[0])
 		return unix.Kill(pid, 0)
+	},
+}
+
+// terminations are the ways to send SIGTERM to a process.
+var terminations = map[string]func(id int) error{
+	"kill":   func(id int) error { return unix.Kill(id, unix.SIGTERM) },
+	"tkill":  func(id int) error { return call(unix.SYS_TKILL, uintptr(id), uintptr(unix.SIGTERM), 0) },
+	"tgkill": func(id int) error { return unix.Tgkill(id, id, unix.SIGTERM) },
+	"pidfd": func(id int) error {
+		fd, err := unix.PidfdOpen(id, 0)
+		if err != nil {
+			return err
+		}
+		return unix.PidfdSendSignal(fd, unix.SIGTERM, nil, 0)
+	},
+	"queue": func(id int) error {
+		info := unix.Siginfo{Signo: int32(unix.SIGTERM), Code: -1}
+		if _, _, errno := unix.Syscall(unix.SYS_RT_SIGQUEUEINFO, uintptr(id), uintptr(unix.SIGTERM), uintptr(unsafe.Pointer(&info))); errno != 0 {
+			return errno
+		}
+		return nil
 	},
 }

@@ -59,6 +59,7 @@ type viewer struct {
 	file   *os.File
 	offset int64 // of the first line in file that is yet to be read
 	shown  int
+	folded folded
 }
 
 func (v *viewer) showPresent() error {
@@ -95,7 +96,7 @@ func (v *viewer) startOfLast(size int64) (int64, error) {
 			return false
 		}
 		e, damaged := v.pick(line)
-		if e != nil {
+		if e != nil && !v.folds(e) {
 			wanted--
 		}
 		if e != nil || damaged {
@@ -118,6 +119,7 @@ func (v *viewer) showUpTo(size int64) error {
 		v.offset += int64(len(line))
 		return err
 	})
+	_, _ = v.out.Write(v.folded.flush()) // an error stays with the writer
 	return errors.Join(err, v.out.Flush())
 }
 
@@ -133,8 +135,10 @@ func (v *viewer) show(line []byte) error {
 		v.Session = e.Session
 	}
 	v.shown++
-	if !v.JSON {
-		line = v.story.tell(e)
+	if v.folds(e) && v.folded.take(e) {
+		return nil
+	} else if !v.JSON {
+		line = append(v.folded.before(e), v.story.tell(e)...)
 	} else if !ended(line) {
 		line = append(line, '\n')
 	}

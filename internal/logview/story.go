@@ -3,6 +3,7 @@ package logview
 import (
 	"fmt"
 	"net"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -92,13 +93,15 @@ func facts(e *audit.Event) []string {
 		add(e.Program == "", "script")
 		list = append(list, fmt.Sprintf("exit %d", *e.ExitCode))
 	} else {
-		add(e.RiskLevel != "", e.RiskLevel)
+		add(e.RiskLevel != "" && e.Type != audit.Spawned, e.RiskLevel)
 	}
 	if e.DurationMS != nil {
 		list = append(list, (time.Duration(*e.DurationMS) * time.Millisecond).String())
 	}
 	add(e.Kind != "" && (e.Kind != "network" || e.Host == ""), e.Kind)
 	add(e.Host != "", net.JoinHostPort(e.Host, strconv.Itoa(e.Port)))
+	add(e.Parent != "", "by "+filepath.Base(e.Parent))
+	add(e.Target != "", "to "+e.Target)
 	add(e.Verdict != "", e.Verdict)
 	if e.BytesSent != nil && e.BytesReceived != nil {
 		list = append(list, fmt.Sprintf("%d bytes sent, %d received", *e.BytesSent, *e.BytesReceived))

@@ -125,10 +125,12 @@ func (s session) ask() (Answer, []string, error) {
 
 // privileged looks at each command, because network outranks it in a label.
 func (q Question) privileged() bool {
-	return slices.ContainsFunc(q.Items, func(item Item) bool {
-		return item.Verdict.Class == guard.Privileged ||
-			slices.ContainsFunc(item.Verdict.Commands, func(c guard.Command) bool { return c.Class == guard.Privileged })
-	})
+	return slices.ContainsFunc(q.Items, func(item Item) bool { return item.Verdict.Class == guard.Privileged }) ||
+		q.has(func(c guard.Command) bool { return c.Class == guard.Privileged })
+}
+
+func (q Question) has(such func(guard.Command) bool) bool {
+	return slices.ContainsFunc(q.Items, func(item Item) bool { return slices.ContainsFunc(item.Verdict.Commands, such) })
 }
 
 // otherKeys lists the answers beside Yes.

@@ -80,9 +80,14 @@ func (l layout) render(q Question) string {
 	for _, note := range notes {
 		last = append(last, l.note(note)...)
 	}
-	if q.privileged() {
-		warning = l.paragraph(l.paint(red, "warning:")+" ", len("warning: "),
-			"a privileged command runs jailed, and so without privilege.")
+	warn := func(text string) {
+		warning = append(warning, l.paragraph(l.paint(red, "warning:")+" ", len("warning: "), text)...)
+	}
+	if q.has(func(c guard.Command) bool { return c.Outside }) {
+		warn("this runs outside the jail, with all your rights, and may act on files that the agent has edited.")
+	}
+	if q.privileged() && (len(warning) == 0 || q.has(func(c guard.Command) bool { return c.Class == guard.Privileged && !c.Outside })) {
+		warn("a privileged command runs jailed, and so without privilege.")
 	}
 	if room := l.rows - promptRows - len(warning); len(last) > room {
 		last = append(last, l.summary(pending, notes, room)...)

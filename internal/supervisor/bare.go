@@ -26,6 +26,9 @@ func Join(o Options, call Call) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.Config, err = o.Config.ForProject(workspace); err != nil {
+		return nil, err
+	}
 	o.Workspace, o.programs = workspace, callersBinary()
 	call.bare, call.flags = true, flags{Workspace: workspace, Allow: o.Allow, Read: o.Read, Write: o.Write, Host: o.Host, Publish: o.Publish, Programs: o.programs}
 	if slices.Contains(o.Config.Files, o.Config.File) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,6 +24,7 @@ const maxLogged = 16 << 10
 // command is one permitted program or redirection.
 type command struct {
 	run     *run
+	id      uint64 // by which its shell knows it
 	text    string
 	program string
 	name    string // of the program, as a rule would give it
@@ -33,12 +35,56 @@ type command struct {
 	started time.Time
 	route   *route
 
-	violations atomic.Int32
+	askedRules []string               // that the user has answered for it
+	kills      bool                   // it may signal the jobs of the jail
+	outing     atomic.Pointer[outing] // if it runs on the host
+	wentOut    atomic.Bool
+
+	violations  atomic.Int32
+	expected    tickets      // programs that a nested shell has been permitted
+	lastRefused atomic.Value // the last attempt
+	stopped     atomic.Bool  // a refusal has ended its script
+}
+
+// tickets counts names.
+type tickets struct {
+	mu    sync.Mutex
+	count map[string]int
+}
+
+func (t *tickets) add(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.count == nil {
+		t.count = map[string]int{}
+	}
+	t.count[name]++
+}
+
+func (t *tickets) take(name string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	found := t.count[name] > 0
+	if found {
+		t.count[name]--
+	}
+	return found
+}
+
+// root returns the command whose listener sees this one's system calls.
+func (c *command) root() *command {
+	for c.run.w.caller != nil {
+		c = c.run.w.caller
+	}
+	return c
 }
 
 func (c *command) event(kind string) audit.Event {
 	e := c.run.event(kind)
 	e.Command, e.Program, e.Dir, e.RiskLevel = c.text, c.program, c.dir, c.class.String()
+	if c.outing.Load() != nil {
+		e.Kind = "outside"
+	}
 	if c.toBash == "" {
 		e.Command = shorten(c.text, maxLogged)
 	}
@@ -81,7 +127,7 @@ func (c *command) watcher() jail.Watcher {
 			c.violation("connect", "a socket of the host's: "+socket,
 				fmt.Sprintf("refused to connect %s to %s: the jail reaches only sockets that were made inside it, and those in sandbox.unix_sockets.", quote(c.text), socket))
 		},
-		Attach: c.attach,
+		Attach: c.attach, Exec: c.exec, Signal: c.judgeSignal,
 	}
 }
 
@@ -93,7 +139,37 @@ func (c *command) violation(kind, reason, message string) {
 	e := c.event(audit.Violation)
 	e.Kind, e.Reason = kind, reason
 	_ = s.record(e) // a failure refuses the next command
-	say(s.remarks, message)
+	c.tell(message, false)
+}
+
+// tell has the shell print a refusal on the command's standard error, and end
+// the script if need be. It waits for that, so that the line comes before
+// whatever the command makes of the refusal.
+func (c *command) tell(message string, ends bool) {
+	const patience = time.Second // the stream may be full, or the shell stopped
+	w := c.run.w
+	order := wire.Order{Kind: wire.Remark, ID: c.id, Refused: ends}
+	if message, _ = w.s.redactor.Redact(message); message != "" {
+		order.Remark = remark(message)
+	}
+	w.remarking.Lock()
+	defer w.remarking.Unlock()
+	select {
+	case <-w.remarked: // a late one
+	default:
+	}
+	if w.conn.Send(order) == nil {
+		select {
+		case <-w.remarked:
+			return
+		case <-time.After(patience):
+			return
+		case <-w.alive.Done():
+		}
+	}
+	if message != "" && len(w.remarked) == 0 {
+		say(w.s.remarks, message)
+	}
 }
 
 // attach serves a ua that this command has started.

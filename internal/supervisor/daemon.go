@@ -126,6 +126,9 @@ func (d *daemon) visit(sock *net.UnixConn) {
 	o := Options{Workspace: f.Workspace, Allow: f.Allow, Read: f.Read, Write: f.Write, Host: f.Host, Publish: f.Publish, Bare: true, programs: f.Programs}
 	var err error
 	if o.Config, err = config.Load(f.Config); err == nil {
+		o.Config, err = o.Config.ForProject(f.Workspace)
+	}
+	if err == nil {
 		d.build.Do(func() { d.open(o, hi) })
 	}
 	// Alone, the call meets the same obstacle, and says so or settles for less.

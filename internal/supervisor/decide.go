@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,6 +73,13 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 	}
 	s.locate(v)
 	parts := r.parts(v)
+	if reply.Outside = request.Op == wire.MayRun && len(v.Commands) > 0 && v.Commands[0].Outside; reply.Outside {
+		planned, err := s.planOuting(request)
+		if err != nil {
+			return nil, r.refuse("refused", c.text, err.Error()+".")
+		}
+		c.outing.Store(planned)
+	}
 	if r.chore {
 		if c.toBash == "" && v.Action != guard.Run {
 			return nil, r.refuse("refused", c.text, "a tool's own script may only read. Run it as a command.")
@@ -88,12 +96,21 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 		}
 	}
 	// A nested shell is held by its caller's grant and gets no other.
-	if r.w.caller == nil {
+	if r.w.caller != nil {
+		c.root().expected.add(c.program)
+	} else if !reply.Outside {
 		grant, err = s.jail().Grant(grantFor(v.Class, parts))
 	}
-	if err == nil {
+	if err == nil && !reply.Outside {
 		reply.Outfit, err = r.equip(c, v, request)
 	}
+	for _, p := range v.Commands {
+		if p.Action == guard.Ask {
+			c.askedRules = append(c.askedRules, p.Rule)
+		}
+	}
+	c.kills = endsProcesses(v)
+	reply.AllSignals = c.kills || !s.Config.Signals.IsEmpty()
 	c.started = time.Now()
 	if err = cmp.Or(err, r.w.track(request.ID, c)); err != nil {
 		return nil, failure(err)
@@ -121,8 +138,8 @@ func (r *run) noteReading(args []string, dir string) {
 
 func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict, error) {
 	s := r.w.s
-	c := &command{run: r, dir: request.Dir, env: request.Env}
-	f := s.facts(place{dir: request.Dir, path: cmp.Or(environ.Get(request.Env, "PATH"), environ.Get(s.env, "PATH"))})
+	c := &command{run: r, id: request.ID, dir: request.Dir, env: request.Env}
+	f := r.w.facts(place{dir: request.Dir, path: cmp.Or(environ.Get(request.Env, "PATH"), environ.Get(s.env, "PATH"))})
 	var v guard.Verdict
 	switch request.Op {
 	case wire.MayHandOver:
@@ -148,6 +165,9 @@ func (r *run) judgeCommand(request wire.Request) (*command, guard.Verdict, error
 		}
 		c.text, c.program = join(args), cmp.Or(request.Path, args[0])
 		v = guard.JudgeCommand(path, args, request.Env, f)
+		if v.Action != guard.Block && !slices.ContainsFunc(v.Commands, func(p guard.Command) bool { return p.Outside }) {
+			v = withInterpreter(v, s.judgeInterpreter(path, args, f))
+		}
 	}
 	if c.class = v.Class; len(v.Commands) > 0 {
 		c.name = v.Commands[0].Program
@@ -178,7 +198,7 @@ func (r *run) confirm(c *command, v guard.Verdict, parts []approval.Part) *refus
 	if r.pause != nil {
 		defer r.pause()()
 	}
-	q := question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: s.notes(open, c.toBash)}}, Dir: c.dir, Single: true, Lasting: r.w.offersAlways(open)}
+	q := question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: append(s.notes(open, c.toBash), c.outingNotes()...)}}, Dir: c.dir, Single: true, Lasting: r.w.offersAlways(open)}
 	answer := r.w.ask(r.w.alive, q, terms{open: open, within: r.script, env: c.env})
 	r.mu.Lock()
 	stepping := r.ledger.Stepping || r.ledger.Mode == approval.Step

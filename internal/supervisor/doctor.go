@@ -63,6 +63,7 @@ func (h *Health) tryJail(o Options) error {
 		return err
 	}
 	defer s.Close()
+	h.Mode = string(s.mode())
 	h.Workspace, h.Withheld = s.workspace, append(h.Withheld, s.searchPaths()...)
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 func facts(c *config.Config, files jail.Files, workspace string, scratch []string, at place) guard.Facts {
 	return guard.Facts{
 		Workspace: workspace, Home: c.Home, Dir: at.dir, Scratch: scratch,
-		Functions: at.functions, Rules: c.Rules, Floor: c.Floor,
+		Functions: at.functions, Rules: c.Rules, Floor: c.Floor, Project: c.Project,
 		LookPath: func(name string) string { return files.LookPath(name, at.path, at.dir) },
 		Stat:     files.Stat,
 	}
@@ -28,6 +28,15 @@ func (s *Session) facts(at place) guard.Facts {
 	return f
 }
 
+// facts leaves out the outside rules for a nested shell, which cannot exceed its caller.
+func (w *worker) facts(at place) guard.Facts {
+	f := w.s.facts(at)
+	if w.caller != nil {
+		f.Rules = slices.DeleteFunc(slices.Clone(f.Rules), func(r guard.Rule) bool { return r.Outside })
+	}
+	return f
+}
+
 // Checker returns a function that judges scripts as a session here would,
 // without a jail and without running anything. It also names the construct for
 // which a script would go to bash.
@@ -36,6 +45,12 @@ func Checker(o Options) (func(script string) (v guard.Verdict, toBash string, er
 	dir, workspace, err := locate(o)
 	if err != nil {
 		return nil, err
+	}
+	if o.Config, err = o.Config.ForProject(workspace); err != nil {
+		return nil, err
+	}
+	for _, warning := range o.Config.Warnings {
+		say(os.Stderr, warning)
 	}
 	files, err := jail.HostFiles()
 	if err != nil {

@@ -55,7 +55,7 @@ func (w *worker) propose(scripts []string, source string, iteration int) []propo
 func (w *worker) judge(r *run) proposal {
 	p := proposal{run: r}
 	var syntaxErr error
-	r.verdict, r.toBash, syntaxErr = judgeWhole(r.script, w.setup, w.s.facts(w.place), w.s.jail().Files(), w.s.bash() != "")
+	r.verdict, r.toBash, syntaxErr = judgeWhole(r.script, w.setup, w.facts(w.place), w.s.jail().Files(), w.s.bash() != "")
 	// With bash at hand the shell finds out whether that is an error at all, and
 	// runs the lines before one.
 	if r.verdict.Action != "" && w.s.bash() != "" {

@@ -29,25 +29,33 @@ func failure(err error) *refusal {
 // block refuses what no answer could approve.
 func (r *run) block(text string, v guard.Verdict) *refusal {
 	for _, c := range v.Commands {
-		var remedy string
+		var why string
 		switch {
-		case c.Action == guard.Block && c.Class == guard.Denied:
-			remedy = "No setting allows it; if you mean it, run it yourself outside ua."
 		case c.Action == guard.Block:
-			remedy = "To allow it, change that rule."
+			why = explainBlock(c)
 		case r.w.exceedsCaller(c.Class):
 			c.Rule = "nested-shell"
 			c.Reason = fmt.Sprintf("it is %s, and this shell was started by a %s command", c.Class, r.w.caller.class)
-			remedy = "Run it directly instead."
+			why = fmt.Sprintf("%s (rule %s). Run it directly instead.", c.Reason, c.Rule)
 		default:
 			continue
 		}
 		e := r.verdictEvent(audit.Blocked, text, v)
 		e.Rule, e.Reason = c.Rule, c.Reason
 		_ = r.w.s.record(e) // nothing runs either way
-		return r.refuse("blocked", c.Text, fmt.Sprintf("%s (rule %s). %s", c.Reason, c.Rule, remedy))
+		return r.refuse("blocked", c.Text, why)
 	}
 	return nil
+}
+
+func explainBlock(c guard.Command) string {
+	remedy := "To allow it, change that rule."
+	if c.Class == guard.Denied && !strings.Contains(c.Rule, ":") { // a policy's rule is a file and a line
+		remedy = "No setting allows it; if you mean it, run it yourself outside ua."
+	} else if strings.HasSuffix(c.Reason, "does not list") {
+		remedy = "To allow it, add a [[command]] rule for " + c.Program + " to that file."
+	}
+	return fmt.Sprintf("%s (rule %s). %s", c.Reason, c.Rule, remedy)
 }
 
 // exceedsCaller tells whether a class needs what a nested shell's grant lacks.
@@ -104,6 +112,7 @@ func (r *run) remedy(open []approval.Part, id string) (remedy string) {
 		switch {
 		case len(p.Protected) > 0:
 			return remedy + fmt.Sprintf("%s is protected: only a yes on a terminal, to a question that names it, allows this.", p.Protected[0])
+		case p.Outside && !p.ByPolicy: // a part of the command that has the rule
 		case p.ByPolicy:
 			return remedy + fmt.Sprintf("The rule at %s asks every time: answer on a terminal, or change the rule.", p.Rule)
 		case !slices.Contains(classes, p.Class.String()):

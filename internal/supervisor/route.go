@@ -146,7 +146,6 @@ func (r *route) report(record netproxy.Record) {
 	}
 	if _, again := r.told.LoadOrStore(record.Host+" "+e.Rule, true); !again {
 		r.c.violations.Add(1)
-		message, _ = r.s.redactor.Redact(message)
-		say(r.s.remarks, message)
+		r.c.tell(message, false)
 	}
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -59,6 +60,13 @@ func (w *worker) newRun(script, source string, iteration int) *run {
 
 func (r *run) byModel() bool { return r.iteration > 0 }
 
+// noteRefusal keeps the first one that ends the script.
+func (r *run) noteRefusal(no *refusal) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.outcome.refusal = cmp.Or(r.outcome.refusal, no)
+}
+
 func (r *run) event(kind string) audit.Event {
 	return audit.Event{Type: kind, Iteration: r.iteration, Source: r.source}
 }
@@ -85,7 +93,7 @@ func (r *run) register() {
 
 // ruled returns the names that policy rules give, any of which may be a builtin's.
 func (s *Session) ruled() (names []string) {
-	for _, rule := range slices.Concat(s.Config.Rules, s.Config.Floor) {
+	for _, rule := range slices.Concat(s.Config.Rules, s.Config.Project, s.Config.Floor) {
 		names = append(names, rule.Program)
 	}
 	return names
@@ -97,7 +105,7 @@ func (r *run) execute() (wire.Request, outcome) {
 	r.mu.Lock()
 	stepped := r.ledger.AsksAll() && !r.chore
 	r.mu.Unlock()
-	report := r.w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Stepped: stepped, Bash: r.w.s.bash(), Ruled: r.w.s.ruled(), Wrap: r.wrap()})
+	report := r.w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Stepped: stepped, AllSignals: !r.w.s.Config.Signals.IsEmpty(), Bash: r.w.s.bash(), Ruled: r.w.s.ruled(), Wrap: r.wrap()})
 	r.mu.Lock()
 	o := r.outcome
 	r.ended = true

@@ -122,7 +122,16 @@ func open(o Options, env []string, locate func(Options) (dir, workspace string, 
 	if s.dir, s.workspace, err = locate(o); err != nil {
 		return nil, err
 	}
-	s.env, _, s.redactor = secrets.FilterEnv(env, o.Config.Env)
+	if s.Config, err = o.Config.ForProject(s.workspace); err != nil {
+		return nil, err
+	}
+	if s.mode() != modeOf(o.Config) { // the project asks for more
+		s.jail().Close()
+		if err = s.startJail(); err != nil {
+			return nil, err
+		}
+	}
+	s.env, _, s.redactor = secrets.FilterEnv(env, s.Config.Env)
 	s.trust(env)
 	s.log, err = audit.Open(audit.Options{Path: o.Config.Audit.Path, RetainDays: o.Config.Audit.RetainDays, Redact: s.redactor.Redact})
 	if err != nil {
@@ -274,15 +283,7 @@ func (s *Session) spec() jail.Spec {
 
 // notices are what the user must know before anything runs.
 func (s *Session) notices() []string {
-	notices := slices.Concat(s.Config.Warnings, s.jail().Notices(), s.unpublished)
-	if s.workspace == "" {
-		return notices
-	}
-	project := filepath.Join(s.workspace, ".unixagent.toml")
-	if _, err := os.Lstat(project); err == nil {
-		notices = append(notices, project+" has no effect: this version reads no project config")
-	}
-	return notices
+	return slices.Concat(s.Config.Warnings, s.jail().Notices(), s.unpublished)
 }
 
 // say prints one of ua's own lines.

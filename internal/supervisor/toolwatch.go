@@ -1,12 +1,13 @@
 package supervisor
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/internal/environ"
@@ -57,7 +58,7 @@ func (t *toolRun) exec(e jail.Exec) error {
 		t.first.Store(first)
 		return err
 	}
-	if _, helper := t.helpers.LoadAndDelete(e.PID); helper || os.SameFile(e.File, t.self) || len(e.Args) == 0 || e.PID == t.first.Load().Pid {
+	if _, helper := t.helpers.LoadAndDelete(e.PID); helper || e.File == nil || os.SameFile(e.File, t.self) || len(e.Args) == 0 || e.PID == t.first.Load().Pid {
 		return nil
 	}
 	if !t.isTool(processOf(e.PID).parent) {
@@ -70,7 +71,7 @@ func (t *toolRun) exec(e jail.Exec) error {
 	case isShell && planted:
 		t.refuse("execve", e.Path, "a shell that a command could have made",
 			"Only ua may run a command; use the default shell.")
-		return errors.New("refused")
+		return unix.EACCES
 	case name == "bwrap" && len(e.Args) > probeArgs:
 		t.tellOnce(t.plan.Name + "'s own sandbox is on, and cannot start inside the jail; turn it off in the tool")
 	case t.isExpected(name) && !isShell, isShell && t.isExpected(text):

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -36,6 +37,9 @@ type worker struct {
 	hangUp  context.CancelFunc
 	gone    chan struct{}
 
+	remarking sync.Mutex
+	remarked  chan struct{}
+
 	mu       sync.Mutex
 	runs     map[uint64]*run
 	commands map[uint64]*command
@@ -50,7 +54,7 @@ type place struct {
 func (s *Session) newWorker(conn *wire.Conn, source string, caller *command) *worker {
 	w := &worker{
 		s: s, conn: conn, source: source, caller: caller,
-		reports: make(chan wire.Request, 1), gone: make(chan struct{}),
+		reports: make(chan wire.Request, 1), gone: make(chan struct{}), remarked: make(chan struct{}, 1),
 		runs: map[uint64]*run{}, commands: map[uint64]*command{},
 	}
 	w.alive, w.hangUp = context.WithCancel(context.Background())
@@ -76,12 +80,22 @@ func (w *worker) listen() {
 			return
 		}
 		switch request.Op {
-		case wire.MayRun, wire.MayWrite, wire.MayRead, wire.MayEval, wire.MayHandOver, wire.Suspended:
+		case wire.MayRun, wire.MayWrite, wire.MayRead, wire.MayEval, wire.MayHandOver, wire.Suspended, wire.MaySignal:
 			slots <- struct{}{}
 			replies.Go(func() {
 				w.reply(request)
 				<-slots
 			})
+		case wire.RunOutside:
+			streams := files
+			files = nil
+			replies.Go(func() { w.answer(request, w.goOutside(request, streams)) })
+		case wire.StopOutside:
+			if c := w.command(request.Command, false); c != nil && c.outing.Load() != nil {
+				offer(c.outing.Load().signals, syscall.Signal(request.Signal))
+			}
+		case wire.Remarked:
+			offer(w.remarked, struct{}{})
 		case wire.Listening:
 			if c := w.command(request.ID, false); c != nil && len(files) == 1 && w.caller == nil {
 				go c.watch(files[0], w.s.guest.enter(c))
@@ -113,11 +127,17 @@ func (w *worker) reply(request wire.Request) {
 		} else if w.s.relay != nil {
 			w.s.suspend()
 		}
-	case r == nil:
+	case r == nil, request.Op == wire.MaySignal && w.caller != nil:
 		reply.Refused = true
+	case request.Op == wire.MaySignal:
+		reply = r.signalForShell(request)
 	default:
 		reply, grant = r.decide(request)
 	}
+	w.answer(request, reply, grant...)
+}
+
+func (w *worker) answer(request wire.Request, reply wire.Order, grant ...*os.File) {
 	reply.Kind, reply.ID = wire.Reply, request.ID
 	_ = w.conn.Send(reply, grant...) // listen notices a worker that has gone
 }

@@ -30,6 +30,12 @@ func locate(o Options) (dir, workspace string, err error) {
 	return dir, workspace, err
 }
 
+// Workspace returns the one that a session would have.
+func Workspace(o Options) (string, error) {
+	_, workspace, err := locate(o)
+	return workspace, err
+}
+
 func findWorkspace(o Options, dir string) (string, error) {
 	start := o.Workspace
 	if start == "" {

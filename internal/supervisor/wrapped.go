@@ -228,5 +228,7 @@ func mayLinger(o Options, dir, script string) bool {
 		return false
 	}
 	v, err := guard.JudgeScript(script, facts(o.Config, files, o.Workspace, jail.ScratchDirs(), place{dir: dir, path: os.Getenv("PATH")}))
-	return err == nil && v.Class != guard.ReadOnly && v.Action != guard.Block
+	// Only a call that runs alone can lend its terminal to a command on the host.
+	outside := slices.ContainsFunc(v.Commands, func(c guard.Command) bool { return c.Outside })
+	return err == nil && v.Class != guard.ReadOnly && v.Action != guard.Block && !outside
 }

@@ -22,12 +22,15 @@ type Request struct {
 	Jobs      bool
 	Vacant    bool
 	Spares    bool
+	Command   uint64 // the ID of the request that permitted it
+	Process   int
+	Alone     bool
 }
 
 // Op is the kind of a Request.
 type Op uint8
 
-// The first six are answered by a Reply.
+// The first eight are answered by a Reply.
 const (
 	MayRun      Op = iota + 1 // Path (empty for a builtin or a missing program), Args, Env (what the script changed), Dir, Text (the name that it gets)
 	MayWrite                  // a redirection: Path, Truncate, Dir
@@ -35,13 +38,17 @@ const (
 	MayEval                   // text that turned up while running: Text, Dir, Path (the PATH), Functions
 	MayHandOver               // a whole script, to bash: Text (with the functions that it may call), Why, Dir, Path (the PATH)
 	Suspended                 // the foreground job was stopped
+	MaySignal                 // the shell's own kill: Args, Dir, Signal, and Process, or for the shell and its jobs Why (the target) and Text (its name); gives an errno as Status, and the Signal to send
+	RunOutside                // Command, Alone (it may have the terminal), with its three streams; gives its Status
 
-	Hello     // a nested shell's first word: Kind, Text (its script), Dir, Path (the PATH)
-	Listening // the seccomp listener of the command with this ID, as a descriptor
-	Finished  // the command with this ID ended: Status
-	Line      // a command from the prompt or the stream: Typed, and Text, which has its aliases expanded
-	Done      // the script ended: Status, Signal, Dir, Path (the PATH), Functions
-	Exited    // the shell ended: Status, Signal, Jobs (some were still running), Vacant (no process is left), Spares (what is left may stay)
+	Hello       // a nested shell's first word: Kind, Text (its script), Dir, Path (the PATH)
+	Listening   // the seccomp listener of the command with this ID, as a descriptor
+	Remarked    // a Remark has been printed
+	StopOutside // Command, Signal
+	Finished    // the command with this ID ended: Status
+	Line        // a command from the prompt or the stream: Typed, and Text, which has its aliases expanded
+	Done        // the script ended: Status, Signal, Dir, Path (the PATH), Functions
+	Exited      // the shell ended: Status, Signal, Jobs (some were still running), Vacant (no process is left), Spares (what is left may stay)
 )
 
 // Order is everything that a supervisor says to a worker.
@@ -60,6 +67,9 @@ type Order struct {
 	Ruled   []string // builtins that need a MayRun, because a policy rule names them
 	Wrap    Wrap
 	Stepped bool // builtins need a MayRun too
+	// AllSignals has the supervisor judge every signal of a script's kill, or of a command.
+	AllSignals bool
+	Remark     string
 
 	Signal int
 	Status int
@@ -71,6 +81,7 @@ type Order struct {
 	// Withhold names variables that the command must not get.
 	Withhold []string
 	Outfit   Outfit
+	Outside  bool // the supervisor runs it, on a RunOutside
 }
 
 // Outfit is what one command gets beside its grant.
@@ -95,11 +106,12 @@ type OrderKind uint8
 // The orders.
 const (
 	Start     OrderKind = iota + 1 // Setup; once, first
-	Run                            // ID, Script, Bash, Ruled, Stepped, Wrap; answered by Done or Exited
+	Run                            // ID, Script, Bash, Ruled, Stepped, AllSignals, Wrap; answered by Done or Exited
 	Prompt                         // Status (of the last line), History (the first time); answered by Line or Exited
 	Quit                           // Status; answered by Exited
 	Signal                         // Signal: ua itself received it
 	Interrupt                      // stop the running script and keep the shell
+	Remark                         // Remark, for the standard error of the command with this ID; Refused, if its script ends; answered by Remarked
 	Reply                          // ID and the fields of a Reply
 )
 

@@ -3,8 +3,9 @@ package seccomp
 import (
 	"os"
 
-	"github.com/unixagent/ua/jail/internal/early"
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/jail/internal/early"
 )
 
 // Attach asks the enclosing jail's supervisor for a connection. It reports
@@ -35,7 +36,7 @@ func attach(c *call, h Handlers) (int, error) {
 			fd, err := c.take(fd)
 			return os.NewFile(uintptr(fd), "stream"), err
 		}}
-		if caller.PID, caller.Umask, err = statusOf(int(c.tid)); err == nil {
+		if caller.PID, _, caller.Umask, err = statusOf(int(c.tid)); err == nil {
 			file, err = h.Dial(caller)
 		}
 	}

@@ -64,26 +64,26 @@ func (c *call) pidfd() (int, error) {
 	if errors.Is(err, unix.EINVAL) {
 		// Before Linux 6.9, only the first thread of a process has a pidfd.
 		var pid int
-		if pid, _, err = statusOf(int(c.tid)); err == nil {
+		if pid, _, _, err = statusOf(int(c.tid)); err == nil {
 			fd, err = unix.PidfdOpen(pid, 0)
 		}
 	}
 	return c.confirm(fd, err)
 }
 
-// statusOf returns a thread's process and umask.
-func statusOf(tid int) (pid, umask int, err error) {
+// statusOf returns a thread's process, parent and umask.
+func statusOf(tid int) (pid, parent, umask int, err error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", tid))
 	if err != nil {
-		return 0, 0, err
+		return 0, 0, 0, err
 	}
 	field := func(name, format string, into *int) error {
 		_, rest, _ := strings.Cut(string(status), "\n"+name+":")
 		_, err := fmt.Sscanf(rest, format, into)
 		return err
 	}
-	err = errors.Join(field("Tgid", "%d", &pid), field("Umask", "%o", &umask))
-	return pid, umask, err
+	err = errors.Join(field("Tgid", "%d", &pid), field("PPid", "%d", &parent), field("Umask", "%o", &umask))
+	return pid, parent, umask, err
 }
 
 func (c *call) procPath(name string) string {
@@ -109,6 +109,15 @@ func (c *call) confirm(fd int, err error) (int, error) {
 // read copies the caller's memory. Unlike /proc/PID/mem, this way works for a
 // process that is not dumpable.
 func (c *call) read(address uint64, size int) ([]byte, error) {
+	data, err := c.peek(address, size)
+	if err != nil {
+		return nil, err
+	}
+	return data, c.stillWaiting()
+}
+
+// peek is read without the check that the memory was the caller's.
+func (c *call) peek(address uint64, size int) ([]byte, error) {
 	if size == 0 {
 		return nil, nil
 	}
@@ -122,16 +131,18 @@ func (c *call) read(address uint64, size int) ([]byte, error) {
 	if n < size {
 		return nil, unix.EFAULT
 	}
-	return data, c.stillWaiting()
+	return data, nil
 }
+
+// pageSize divides every page's size.
+const pageSize = 4096
 
 // text reads a string of the caller's, which may end just before an unmapped page.
 func (c *call) text(address uint64, limit int) (string, error) {
-	const page = 4096
 	var text []byte
 	for len(text) < limit {
 		at := address + uint64(len(text))
-		data, err := c.read(at, int(page-at%page))
+		data, err := c.read(at, int(pageSize-at%pageSize))
 		if err != nil {
 			return "", err
 		}

@@ -1,8 +1,11 @@
 package seccomp
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -11,54 +14,101 @@ import (
 // after it was read, so it serves to notice and not to confine.
 type Exec struct {
 	PID  int
-	Path string // absolute, as the caller sees it
-	File os.FileInfo
-	Args []string // at most maxArgs of them
+	Path string      // absolute, as the caller sees it
+	File os.FileInfo // nil if only the caller can follow Path
+	Args []string
+	Dir  string
+	// Parent is the program that starts it, and PPID the process that forked PID.
+	Parent string
+	PPID   int
+	// Env reads its environment, for as long as it waits.
+	Env func() []string
 }
 
-const maxArgs = 64
-
 func execve(c *call, h Handlers) (int, error) {
-	return 0, c.announce(h, unix.AT_FDCWD, c.args[0], c.args[1])
+	return 0, c.announce(h, unix.AT_FDCWD, c.args[0], c.args[1], c.args[2])
 }
 
 func execveat(c *call, h Handlers) (int, error) {
-	return 0, c.announce(h, int(int32(c.args[0])), c.args[1], c.args[2])
+	return 0, c.announce(h, int(int32(c.args[0])), c.args[1], c.args[2], c.args[3])
 }
 
 // announce leaves a call that must fail to the kernel, which knows the right error.
-func (c *call) announce(h Handlers, dir int, path, args uint64) error {
-	var e Exec
-	var err error
-	if e.Path, err = c.pathAt(dir, path); err != nil {
+func (c *call) announce(h Handlers, dir int, path, args, env uint64) (err error) {
+	e := Exec{Env: func() []string { return c.texts(env) }}
+	if e.Path, err = c.pathAt(dir, path); err != nil || h.Exec == nil {
 		return errContinue
 	}
-	fd, err := c.resolve(e.Path)
-	if err != nil {
+	if e.Path == "/proc/self/exe" {
+		e.Path, _ = os.Readlink(c.procPath("exe"))
+	}
+	if e.File, err = c.program(&e.Path); err != nil && !strings.HasPrefix(e.Path, "/proc/") && !errors.Is(err, unix.ELOOP) {
 		return errContinue
 	}
-	file := os.NewFile(uintptr(fd), e.Path)
-	defer file.Close()
-	if e.File, err = file.Stat(); err != nil {
-		return errContinue
-	}
-	if e.PID, _, err = statusOf(int(c.tid)); err != nil {
+	if e.PID, e.PPID, _, err = statusOf(int(c.tid)); err != nil {
 		return err
 	}
-	for ; len(e.Args) < maxArgs; args += 8 {
-		pointer, err := c.read(args, 8)
-		if err != nil {
-			break
-		}
-		const maxArgument = 128 << 10
-		arg, err := c.text(binary.NativeEndian.Uint64(pointer), maxArgument)
-		if err != nil {
-			break // at the null pointer that ends the list
-		}
-		e.Args = append(e.Args, arg)
+	e.Parent, _ = os.Readlink(c.procPath("exe"))
+	e.Dir, _ = os.Readlink(c.procPath("cwd"))
+	e.Args = c.texts(args)
+	if err := c.stillWaiting(); err != nil {
+		return err
 	}
-	if h.Exec != nil && h.Exec(e) != nil {
-		return unix.EACCES
+	if err := h.Exec(e); err != nil {
+		return err
 	}
 	return errContinue
+}
+
+// program looks at a file that can be run, and gives one that is named by a descriptor its path.
+func (c *call) program(path *string) (os.FileInfo, error) {
+	fd, err := c.resolve(*path)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), *path)
+	defer file.Close()
+	if _, _, byDescriptor := cutDescriptor(*path); byDescriptor {
+		*path, _ = os.Readlink(ownDescriptor(fd))
+	}
+	info, err := file.Stat()
+	if err == nil && (!info.Mode().IsRegular() || info.Mode()&0o111 == 0) {
+		return nil, unix.EACCES
+	}
+	return info, err
+}
+
+// maxTexts is the most that the kernel takes as arguments and environment.
+const maxTexts = 6 << 20
+
+// texts reads an array of strings. They mostly lie together, so each page is read once.
+func (c *call) texts(array uint64) (texts []string) {
+	pages := map[uint64][]byte{}
+	from := func(address uint64) []byte {
+		start := address - address%pageSize
+		page, known := pages[start]
+		if !known && len(pages) < 4*maxTexts/pageSize {
+			page, _ = c.peek(start, pageSize) // what cannot be read ends the list, and fails the call
+			pages[start] = page
+		}
+		return page[min(len(page), int(address-start)):]
+	}
+	for size := 0; size < maxTexts; array += 8 {
+		pointer := from(array)
+		if len(pointer) < 8 {
+			pointer, _ = c.peek(array, 8)
+		}
+		if len(pointer) < 8 || binary.NativeEndian.Uint64(pointer) == 0 {
+			break
+		}
+		var text []byte
+		for address, ended := binary.NativeEndian.Uint64(pointer), false; !ended && len(text) < maxTexts; {
+			var part []byte
+			rest := from(address + uint64(len(text)))
+			part, _, ended = bytes.Cut(rest, []byte{0})
+			text, ended = append(text, part...), ended || len(rest) == 0
+		}
+		texts, size = append(texts, string(text)), size+len(text)+8
+	}
+	return texts
 }

@@ -39,6 +39,9 @@ type Options struct {
 	Network bool
 	// Tool is for an agent tool's own process. Only its own filter needs it.
 	Tool bool
+	// SignalsUpTo shows the supervisor the signals for processes and groups with
+	// an id up to this one. Only a command's filter needs it.
+	SignalsUpTo int
 }
 
 // LoadBase puts the calling thread, and all that it starts, under the allow
@@ -102,11 +105,21 @@ func link(arch string, o Options, last string, otherwise uint32) ([]byte, error)
 	if o.Tool {
 		tables = append(tables, "tool")
 	}
+	if o.SignalsUpTo > 0 {
+		tables = append(tables, "signals")
+	}
 	var program []byte
 	for _, table := range append(tables, last) {
 		code, err := compiled.ReadFile("bpf/" + arch + "/" + table + ".bpf")
 		if err != nil {
 			return nil, fmt.Errorf("no filter was compiled for %s", arch)
+		}
+		if table == "signals" && o.SignalsUpTo != AllSignals {
+			skip, err := skipLaterProcesses(o.SignalsUpTo, len(code))
+			if err != nil {
+				return nil, err
+			}
+			program = append(program, skip...)
 		}
 		program = append(program, code...)
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +40,8 @@ func evaluate(program []byte, arch, nr uint32, args ...uint64) string {
 			a = binary.LittleEndian.Uint32(data[in.K:])
 		case unix.BPF_ALU | unix.BPF_AND:
 			a &= in.K
+		case unix.BPF_ALU | unix.BPF_NEG:
+			a = -a
 		case unix.BPF_JMP | unix.BPF_JA:
 			pc += int(in.K)
 		case unix.BPF_JMP | unix.BPF_JEQ:
@@ -105,12 +108,12 @@ func TestProgramsByCall(t *testing.T) {
 	byVerdict := map[string]string{
 		"notify": `ptrace mount umount2 pivot_root move_mount mount_setattr fsopen fsconfig fsmount fspick
 			init_module finit_module delete_module kexec_load kexec_file_load reboot swapon swapoff
-			open_by_handle_at iopl ioperm`,
+			open_by_handle_at iopl ioperm execve execveat`,
 		"ENOSYS": `clone3 io_uring_setup io_uring_enter io_uring_register add_key request_key keyctl
 			open_tree open_tree_attr fchmodat2 setxattrat removexattrat file_setattr statmount modify_ldt`,
 		"EPERM": `bpf perf_event_open userfaultfd process_vm_readv process_vm_writev pidfd_getfd
 			unshare setns capset chroot`,
-		"allow": `read write openat openat2 newfstatat statx mmap futex execve exit_group clone rseq ioctl
+		"allow": `read write openat openat2 newfstatat statx mmap futex exit_group clone rseq ioctl
 			prctl seccomp landlock_restrict_self connect sendmsg waitid pidfd_open rt_sigreturn`,
 	}
 	for arch := range auditArch {
@@ -252,4 +255,38 @@ func socketVerdict(o Options, pair bool, domain, kind, protocol uint64) string {
 		return "EPROTONOSUPPORT"
 	}
 	return "EAFNOSUPPORT"
+}
+
+func TestSignalsThatTheSupervisorSees(t *testing.T) {
+	const launcher, term = 100, uint64(unix.SIGTERM)
+	filter := func(upTo int) []byte { return must(commandProgram(runtime.GOARCH, Options{SignalsUpTo: upTo})) }
+	later, all := filter(launcher), filter(AllSignals)
+	for _, call := range []uint32{unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO} {
+		for id, want := range map[int32]string{
+			1: "notify", launcher: "notify", -launcher: "notify", -2: "notify", launcher + 1: "allow", -launcher - 1: "allow", 0: "allow", -1: "allow",
+		} {
+			args := []uint64{junk | uint64(uint32(id)), term, term}
+			if got := evaluate(later, auditArch[runtime.GOARCH], call, args...); got != want {
+				t.Errorf("call %d for %d: got %s, want %s", call, id, got, want)
+			}
+			if got := evaluate(all, auditArch[runtime.GOARCH], call, args...); got != "notify" {
+				t.Errorf("call %d for %d, with all signals seen: got %s", call, id, got)
+			}
+		}
+	}
+	for _, c := range []struct {
+		want string
+		call uint32
+		args []uint64
+	}{
+		{"notify", unix.SYS_PIDFD_SEND_SIGNAL, []uint64{launcher + 1, term}},
+		{"allow", unix.SYS_TGKILL, []uint64{1, 1, uint64(unix.SIGURG)}},
+		{"EPERM", unix.SYS_FCNTL, []uint64{launcher + 1, unix.F_SETSIG, uint64(unix.SIGKILL)}},
+		{"allow", unix.SYS_FCNTL, []uint64{3, unix.F_SETSIG, 40}},
+		{"notify", unix.SYS_EXECVE, []uint64{launcher + 1}},
+	} {
+		if got := evaluate(later, auditArch[runtime.GOARCH], c.call, c.args...); got != c.want {
+			t.Errorf("call %d with %v: got %s, want %s", c.call, c.args, got, c.want)
+		}
+	}
 }

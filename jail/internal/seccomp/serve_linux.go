@@ -26,12 +26,18 @@ type Handlers struct {
 	Unbrokered bool
 	Network    *Network
 
-	// The rest are for an agent tool. Process ids are the supervisor's.
+	// Started, if set, is told of the first program in the place of Exec.
+	// Here and below, process ids are the supervisor's.
+	Started func(pid int)
+	// Exec can refuse a program, with an errno.
+	Exec func(Exec) error
+	// Signal sends a signal, refuses it with an errno, or leaves it to the kernel.
+	Signal func(Signal) (byKernel bool, err error)
+
+	// The rest are for an agent tool.
 
 	// Dial returns the file that the function Dial receives. Serve closes it.
-	Dial func(Caller) (*os.File, error)
-	// Exec can refuse a program.
-	Exec  func(Exec) error
+	Dial  func(Caller) (*os.File, error)
 	Guard *Guard
 	// SharedNetwork has the broker tell the jail's sockets by who listens on them.
 	SharedNetwork bool
@@ -49,6 +55,12 @@ var handlers = []struct {
 	{"socketpair", socketpair},
 	{"execve", execve},
 	{"execveat", execveat},
+	{"kill", sendSignal(1, false)},
+	{"rt_sigqueueinfo", sendSignal(1, false)},
+	{"tkill", sendSignal(1, true)},
+	{"tgkill", sendSignal(2, false)}, // the kernel checks that the thread is that process's
+	{"rt_tgsigqueueinfo", sendSignal(2, false)},
+	{"pidfd_send_signal", pidfdSendSignal},
 }
 
 // A notifiedCall is a call that a filter can send to the listener.
@@ -76,8 +88,15 @@ func Serve(file *os.File, h Handlers) {
 		return
 	}
 	l := listener{conn}
+	started := h.Started
 	for c := l.receive(); c != nil; c = l.receive() {
 		known := identify(c.arch, c.nr)
+		if started != nil && known.name == "execve" {
+			started(int(c.tid))
+			started = nil
+			c.answer(0, errContinue)
+			continue
+		}
 		if busy.Add(1) <= maxBusy {
 			go func() {
 				defer busy.Add(-1)

@@ -176,7 +176,7 @@ func TestEveryNotifiedCallIsHandled(t *testing.T) {
 
 func TestProcessOfAThread(t *testing.T) {
 	for _, task := range must(os.ReadDir("/proc/self/task")) {
-		if pid, _, err := statusOf(number(task.Name())); err != nil || pid != os.Getpid() {
+		if pid, _, _, err := statusOf(number(task.Name())); err != nil || pid != os.Getpid() {
 			t.Errorf("thread %s: got %d, %v", task.Name(), pid, err)
 		}
 	}

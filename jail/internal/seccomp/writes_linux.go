@@ -64,7 +64,7 @@ func generalise(name string, a [6]uint64) (write, [6]uint64) {
 
 // carryOut makes a write with the caller's umask and, like it, no capability.
 func (c *call) carryOut(w write, g *Guard, args [6]uint64) (result int, err error) {
-	_, umask, err := statusOf(int(c.tid))
+	_, _, umask, err := statusOf(int(c.tid))
 	if err != nil {
 		return 0, err
 	}

@@ -26,6 +26,7 @@ var tables = []struct {
 	{"hostproc", hostProc},
 	{"network", network},
 	{"tool", tool},
+	{"signals", signals},
 	{"command", command},
 	{"allowed", allowed},
 }
@@ -72,10 +73,10 @@ var hostProc = []rule{notify("getpid")}
 // network lets the supervisor lead a connection out of the jail.
 var network = []rule{notify("connect")}
 
-// tool shows the supervisor what an agent tool starts, and has it make every
-// change to a file or a name. Opening for reading stays free.
+// tool has the supervisor make every change of an agent tool's
+// to a file or a name. Opening for reading stays free.
 var tool = []rule{
-	notify("execve execveat creat truncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat"),
+	notify("creat truncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat"),
 	notify("unlink unlinkat rmdir rename renameat renameat2"),
 	notify("open", has(1, unix.O_WRONLY)),
 	notify("open", has(1, unix.O_RDWR)),
@@ -89,13 +90,25 @@ var tool = []rule{
 	notify("prctl", is(0, early.DialOption)),
 }
 
-// command takes away what only the worker needs, and lets a nested ua find
-// its supervisor.
+// signals shows the supervisor what a command signals.
+var signals = []rule{
+	allow("tgkill", is(2, uint64(unix.SIGURG))), // Go's scheduler sends it all the time, and it ends nothing
+	allow("pidfd_send_signal", is(1, 0)),
+	notify("kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"),
+	// Any process can be made a descriptor's owner. A worker ignores SIGIO and the real-time signals.
+	allow("fcntl", is(1, unix.F_SETSIG), is(2, 0)),
+	allow("fcntl", is(1, unix.F_SETSIG), is(2, uint64(unix.SIGIO))),
+	fail("fcntl", unix.EPERM, is(1, unix.F_SETSIG), lacks(2, 0x60)),
+}
+
+// command takes away what only the worker needs, shows the supervisor each
+// program that starts, and lets a nested ua find its supervisor.
 var command = []rule{
 	fail("unshare setns capset", unix.EPERM),
 	fail("clone", unix.EPERM, has(0, unix.CLONE_NEWUTS)),
 	// The kernel refuses a second listener only while the first is open.
 	fail("seccomp", unix.EPERM, has(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
+	notify("execve execveat"),
 	notify("prctl", is(0, attachOption)),
 }
 

@@ -1,0 +1,108 @@
+package jail
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// process is what the host's /proc says of a process or thread.
+type process struct {
+	name                        string
+	pid, parent, group, session int // as the supervisor knows them
+	id, thread, groupID         int // as the process itself does
+	filters                     int // of seccomp
+}
+
+// lookUp returns the zero process for one that has gone.
+func lookUp(pid int) process { return readProcess("/proc/" + strconv.Itoa(pid)) }
+
+func readProcess(dir string) (p process) {
+	status, _ := os.ReadFile(dir + "/status")
+	for line := range strings.Lines(string(status)) {
+		name, value, _ := strings.Cut(line, ":")
+		switch name {
+		case "Name":
+			p.name = strings.TrimSpace(value)
+		case "PPid":
+			p.parent, _ = outerAndInner(value)
+		case "NStgid":
+			p.pid, p.id = outerAndInner(value)
+		case "NSpid":
+			_, p.thread = outerAndInner(value)
+		case "NSpgid":
+			p.group, p.groupID = outerAndInner(value)
+		case "NSsid":
+			p.session, _ = outerAndInner(value)
+		case "Seccomp_filters":
+			p.filters, _ = outerAndInner(value)
+		}
+	}
+	return p
+}
+
+// outerAndInner reads a list of ids, one for each PID namespace.
+func outerAndInner(list string) (outer, inner int) {
+	if ids := strings.Fields(list); len(ids) > 0 {
+		outer, _ = strconv.Atoi(ids[0])
+		inner, _ = strconv.Atoi(ids[len(ids)-1])
+	}
+	return outer, inner
+}
+
+// hasThread tells whether p knows one of its threads by this id.
+func (p process) hasThread(id int) bool {
+	tasks := "/proc/" + strconv.Itoa(p.pid) + "/task/"
+	for _, name := range numbered(tasks) {
+		if readProcess(tasks+name).thread == id {
+			return true
+		}
+	}
+	return false
+}
+
+// neighbours lists the processes that share a PID namespace with one.
+func neighbours(pid int) (all []process) {
+	namespace := func(name string) uint64 {
+		var st syscall.Stat_t
+		_ = syscall.Stat("/proc/"+name+"/ns/pid", &st) // another user's matches none
+		return st.Ino
+	}
+	wanted := namespace(strconv.Itoa(pid))
+	for _, name := range numbered("/proc") {
+		if wanted == 0 || namespace(name) != wanted {
+			continue
+		}
+		if p := readProcess("/proc/" + name); p.pid != 0 {
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
+func numbered(dir string) (ids []string) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	names, _ := f.Readdirnames(-1)
+	for _, name := range names {
+		if name[0] >= '0' && name[0] <= '9' {
+			ids = append(ids, name)
+		}
+	}
+	return ids
+}
+
+// lineage returns p and its ancestors, up to but without top. It is nil if p does not descend from top.
+func (p process) lineage(top int) (line []process) {
+	const deepest = 4096
+	for ; p.pid != 0 && len(line) < deepest; p = lookUp(p.parent) {
+		if line = append(line, p); p.parent == top {
+			return line
+		}
+	}
+	return nil
+}
