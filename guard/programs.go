@@ -6,13 +6,14 @@ import "strings"
 const readers = `ls dir vdir cat tac nl head tail wc cut paste join comm tr rev fold fmt column colrm col expand unexpand
 	pr od hexdump hd strings stat du df free uptime uname arch nproc id whoami groups who w users logname tty
 	printenv locale getconf getent basename dirname realpath readlink namei seq yes sleep expr factor numfmt
-	bc cal ncal true false test [ cmp diff diff3 colordiff grep egrep fgrep zgrep zegrep bzgrep xzgrep look
+	bc cal ncal true false test [ cmp diff wdiff difft colordiff grep egrep fgrep zgrep zegrep bzgrep xzgrep look
 	locate plocate whereis whatis apropos md5sum sha1sum sha224sum sha256sum sha384sum sha512sum shasum b2sum
 	cksum sum md5 jq gojq tsort ptx pathchk ps pgrep pidof pstree top htop lsof vmstat iostat mpstat pidstat
 	lscpu lsblk lsmem lsusb lspci lsmod lsns lslocks lsattr getfacl getfattr getcap findmnt mountpoint netstat
-	lsb_release sw_vers last clear tput stty reset sync nm objdump readelf size addr2line c++filt otool ldd
-	zcat bzcat xzcat zstdcat lz4cat zipinfo eza exa lsd tokei cloc scc dust duf more envsubst pkg-config
-	dpkg-query apt-cache identify pdfinfo ffprobe nvidia-smi cowsay figlet uuidgen shellcheck hostid getopt`
+	lsb_release sw_vers last clear tput stty reset sync objdump readelf size addr2line c++filt otool ldd
+	zcat bzcat xzcat zstdcat lz4cat zipinfo eza exa lsd tokei dust duf more envsubst pkg-config
+	dpkg-query pdfinfo cowsay figlet uuidgen shellcheck hostid getopt b3sum xxhsum zdiff zcmp zfgrep zstdgrep
+	pmap pwdx ipcs lsipc lslogins getenforce javap fc-list infocmp vm_stat mdls mdfind ts csvlook csvcut csvstat`
 
 // writers change files in ways that we do not follow.
 const writers = `vi vim nvim view nano emacs ed ex code open xdg-open patch sqlite3 rename mknod setfattr strip
@@ -22,7 +23,7 @@ const writers = `vi vim nvim view nano emacs ed ex code open xdg-open patch sqli
 const destroyers = "pkill killall skill killall5 dropdb"
 
 // administrators need privilege, or talk to a daemon that has it.
-const administrators = `docker docker-compose podman podman-compose nerdctl buildah ctr crictl lxc incus virsh
+const administrators = `buildah ctr crictl lxc incus virsh
 	mount umount swapon swapoff losetup cryptsetup modprobe insmod rmmod service launchctl machinectl
 	iptables ip6tables nft ufw firewall-cmd useradd userdel usermod groupadd groupdel groupmod adduser
 	deluser passwd chpasswd chsh visudo sudoedit crontab at setcap setenforce update-alternatives ldconfig

@@ -26,7 +26,7 @@ type Reach struct {
 	Port string
 }
 
-const fetchers = `npm npx pnpm pnpx yarn corepack bun bunx deno pip uv uvx pipx poetry pipenv pdm hatch rye tox nox build
+const fetchers = `npm npx pnpm pnpx yarn corepack bun bunx deno pip pip-compile pip-sync uv uvx pipx poetry pipenv pdm hatch rye tox nox build
 	cargo go gem bundle bundler mvn mvnw gradle gradlew sbt mill lein golangci-lint`
 
 // fetches notes a tool that may download what the project depends on.

@@ -19,15 +19,18 @@ type tool struct {
 	reads, builds, writes, destroys, reaches string
 	tasks                                    string // are followed by the name of a project's task; "*" if the operands are tasks
 	execs                                    string // are followed by a command
+	prefixes                                 string // are followed by another subcommand; "workspace/*" skips a name too
+	erases                                   string // keep the tool's class, and warn of what is lost at the other end
 
 	// Options.
 	valued   string // take a value that does not matter
-	checks   string // make a tool that writes only check
+	checks   string // make a formatter only check
 	edits    string // make it rewrite the files in its operands
 	removes  string // make it discard something
 	outputs  string // name a file that it writes
 	programs string // name a command that it runs
 	loads    string // name a build file, or the directory of one
+	targets  string // name tasks
 }
 
 // The indices of a tool's option lists.
@@ -38,6 +41,7 @@ const (
 	outputOptions
 	programOptions
 	loadOptions
+	targetOptions
 )
 
 func findTool(name string) *tool {
@@ -52,7 +56,7 @@ func findTool(name string) *tool {
 }
 
 func (t *tool) parse(style getopt.Style, args []string) getopt.Parsed {
-	return getopt.Parse(t.style|style, args, t.valued, t.checks, t.edits, t.removes, t.outputs, t.programs, t.loads)
+	return getopt.Parse(t.style|style, args, t.valued, t.checks, t.edits, t.removes, t.outputs, t.programs, t.loads, t.targets)
 }
 
 func (c *call) useTool(t *tool) {
@@ -64,15 +68,20 @@ func (c *call) useTool(t *tool) {
 	if len(args) > 0 && strings.HasPrefix(args[0], "+") && t.class != ReadOnly { // cargo +nightly
 		args = args[1:]
 	}
+	if t.prefixes != "" {
+		args = t.withoutPrefix(args)
+	}
 	if t.execs != "" && c.execsThrough(t, args) {
 		return
 	}
 	o := t.parse(getopt.GNU, args)
-	class := c.subcommand(t, o)
-	if class == Write && o.From(checkOptions) {
+	class := t.subcommand(o)
+	if class == Write && t.onlyChecks(o) {
 		class = BuildTest
 	}
-	c.toolClass(class)
+	if c.toolClass(class); class == t.class && t.erases != "" {
+		c.warnsOfLoss(t, o)
+	}
 	// Others print what they compute, as `aws configure export-credentials` does.
 	if class == Network && (in("gh glab gsutil rclone s3cmd", c.name) || o.Operand(0) == "s3") {
 		c.output = foreign
@@ -81,16 +90,44 @@ func (c *call) useTool(t *tool) {
 	if t.tasks != "" && o.Dashes >= 0 && getopt.Parse(getopt.OneDash, o.After(o.Dashes), passedEdits).From(0) {
 		c.is(Write, "edits", "an option makes it change files")
 	}
-	if class == BuildTest && !in(takeNoCode, c.name) {
-		c.takesFrom(o.Operands...)
-		if c.target(".").place == scratch {
-			c.is(Write, "foreign-build", "builds what is in scratch")
-		}
+	if class == BuildTest {
+		c.buildsFrom(o)
 	}
 }
 
-// takeNoCode are the tools whose operands are not run.
-const takeNoCode = "virtualenv gofmt goimports gofumpt sphinx-build sphinx"
+// withoutPrefix turns `yarn workspace web test` into `yarn test`.
+func (t *tool) withoutPrefix(args []string) []string {
+	o := t.parse(getopt.InOrder, args)
+	options, verb := args[:len(args)-len(o.Operands)], o.Operand(0)
+	switch {
+	case in(t.prefixes, verb+"/*") || in(t.prefixes, verb+"/"+o.Operand(1)):
+		return slices.Concat(options, o.After(2))
+	case in(t.prefixes, verb):
+		return slices.Concat(options, o.After(1))
+	}
+	return args
+}
+
+// onlyChecks reports whether a formatter is told to change nothing. To any
+// other subcommand the same option means something else.
+func (t *tool) onlyChecks(o getopt.Parsed) bool {
+	if t.builds != "" && !in("fmt format", o.Operand(0)) {
+		return false
+	}
+	if t.builds != "" && o.Dashes >= 0 && !o.From(checkOptions) { // cargo fmt -- --check
+		o = t.parse(getopt.GNU, o.After(o.Dashes))
+	}
+	return slices.ContainsFunc(o.Options, func(option getopt.Option) bool {
+		return option.List == checkOptions && option.Value != "false"
+	})
+}
+
+// warnsOfLoss says in the reason what the class of a service's client does not.
+func (c *call) warnsOfLoss(t *tool, o getopt.Parsed) {
+	if verb := o.Operand(0); in(t.erases, verb) || in(t.erases, verb+"/"+o.Operand(1)) || in(t.erases, "*/"+o.Operand(1)) {
+		c.Reason = "deletes something outside the workspace, which cannot be undone"
+	}
+}
 
 func (c *call) toolClass(class Class) {
 	switch class {
@@ -122,11 +159,13 @@ func (c *call) toolOptions(o getopt.Parsed) {
 		case programOptions:
 			c.runsOption(dashed(option.Name), option.Value)
 		case loadOptions:
-			if c.takesFrom(option.Value); option.Value == "-" {
-				c.takesFrom("/dev/stdin")
-			}
+			c.loads(option.Value)
 			if isForeignFile(option.Value) || isStdin(option.Value) && leadsForeign(c.stdin) && c.name == "make" {
 				c.runsForeign()
+			}
+		case targetOptions:
+			for task := range strings.SplitSeq(option.Value, ",") {
+				c.toolClass(taskClass(task, BuildTest))
 			}
 		}
 	}
@@ -140,10 +179,9 @@ func (c *call) toolOptions(o getopt.Parsed) {
 	}
 }
 
-func (c *call) subcommand(t *tool, o getopt.Parsed) Class {
+func (t *tool) subcommand(o getopt.Parsed) Class {
 	verb := o.Operand(0)
-	// With any other option, "--help" might be that option's value.
-	if t.class == Network && (verb == "help" || len(o.Options) == 1 && o.Has("help") && o.Dashes < 0) {
+	if t.showsUsage(o) {
 		return ReadOnly
 	}
 	for _, key := range [...]string{verb + "/" + o.Operand(1), verb} {
@@ -159,65 +197,27 @@ func (c *call) subcommand(t *tool, o getopt.Parsed) Class {
 		case in(t.reads, key):
 			return ReadOnly
 		case in(t.tasks, key):
-			if task := o.Operand(strings.Count(key, "/") + 1); task != "" {
-				return taskClass(task, Write)
-			}
-			return BuildTest
+			return firstTask(o, strings.Count(key, "/")+1, Write)
 		}
 	}
-	if !in(t.tasks, "*") {
+	switch {
+	case !in(t.tasks, "*"):
 		return t.class
+	case t.class == BuildTest:
+		return t.everyTask(o.Operands)
 	}
-	if t.class != BuildTest { // the rest are the task's arguments
-		if verb == "" {
-			return BuildTest
-		}
-		return taskClass(verb, t.class)
-	}
-	class := BuildTest
-	for _, task := range o.Operands {
-		if in(t.builds, task) {
-			continue
-		}
-		if name, value, ok := strings.Cut(task, "="); !ok {
-			class = max(class, taskClass(task, BuildTest))
-		} else if in("SHELL .SHELLFLAGS MAKE", name) || strings.HasSuffix(name, "!") || strings.Contains(value, "$(shell") {
-			class = max(class, Write)
-		}
-	}
-	return class
+	return firstTask(o, 0, t.class)
 }
 
-// The words in the names of a project's tasks.
-const (
-	publishingTasks = "publish deploy release push upload"
-	discardingTasks = "uninstall destroy drop reset nuke purge wipe"
-	editingTasks    = "fmt format fix write generate gen codegen migrate seed bump version update install"
-	checkingTasks   = "check checks test tests lint verify validate ci dry"
-	buildingTasks   = `build compile bundle typecheck types type tsc vet unit integration e2e spec cover coverage bench
-		benchmark all docs doc clean dev start serve watch preview eslint jest vitest pytest clippy smoke`
-)
-
-// taskClass judges a task by the words of its name, such as "lint:fix".
-func taskClass(task string, otherwise Class) Class {
-	words := strings.FieldsFunc(strings.ToLower(task), func(r rune) bool { return strings.ContainsRune(":-_ ", r) })
-	switch {
-	case slices.Contains(words, "fix"):
-		return Write
-	case len(words) > 0 && in(publishingTasks, words[0]) && !anyIn("dry check build", words):
-		return Network
-	case anyIn(checkingTasks, words):
-		return BuildTest
-	case anyIn(publishingTasks, words) && !slices.Contains(words, "build"):
-		return Network
-	case anyIn(discardingTasks, words):
-		return Destructive
-	case anyIn(editingTasks, words):
-		return Write
-	case anyIn(buildingTasks, words):
-		return BuildTest
+// showsUsage reports whether a tool is only asked how a subcommand is used.
+func (t *tool) showsUsage(o getopt.Parsed) bool {
+	if t.class >= Privileged && o.Operand(0) == "help" {
+		return true
 	}
-	return otherwise
+	// With any other option, "--help" might be that option's value. After a
+	// second operand or a task's name, it may be passed on.
+	return len(o.Options) == 1 && o.Has("help") && o.Dashes < 0 &&
+		(t.class == Network || len(o.Operands) == 1 && t.reads != "" && !in(t.tasks, "*"))
 }
 
 // execsThrough judges `uv run pytest` and its like, and reports whether the
@@ -225,11 +225,13 @@ func taskClass(task string, otherwise Class) Class {
 func (c *call) execsThrough(t *tool, args []string) bool {
 	o := t.parse(getopt.InOrder, args)
 	verb, rest := o.Operand(0), o.After(1)
-	if in(t.execs, verb+"/"+o.Operand(1)) {
+	if pair := verb + "/" + o.Operand(1); in(t.builds, pair) {
+		return false
+	} else if in(t.execs, pair) || in(t.execs, verb+"/*") {
 		rest = o.After(2)
 	} else if !in(t.execs, verb) {
 		// Yarn and pnpm run a package's program by its bare name.
-		if !in("yarn pnpm bun", c.name) || findTool(verb) == nil || in(t.builds, verb) {
+		if !in("yarn pnpm bun", c.name) || findTool(verb) == nil || in(t.builds, verb) || in(t.reaches, verb) || in(t.reaches, pair) {
 			return false
 		}
 		rest = o.Operands
@@ -239,10 +241,11 @@ func (c *call) execsThrough(t *tool, args []string) bool {
 	}
 	inner := t.parse(getopt.InOrder, rest)
 	c.wraps(BuildTest)
+	c.buildsHere()
 	c.toolOptions(getopt.Parsed{Options: append(o.Options, inner.Options...)})
 	switch argv := inner.Operands; {
 	case len(argv) == 0:
-	case c.name == "coverage" || inner.Has("m", "module") || strings.HasSuffix(argv[0], ".py"):
+	case c.name == "coverage" || inner.Has("m", "module") || strings.HasSuffix(argv[0], ".py") || argv[0] == "-":
 		if inner.Has("m", "module") {
 			argv = append([]string{"-m"}, argv...)
 		}
@@ -252,19 +255,4 @@ func (c *call) execsThrough(t *tool, args []string) bool {
 		c.runs(append([]string{packageProgram(argv[0])}, argv[1:]...))
 	}
 	return true
-}
-
-// takesFrom raises a build whose code comes from scratch, standard input or a
-// URL, and so is neither the project's nor a registry's.
-func (c *call) takesFrom(names ...string) {
-	for _, name := range names {
-		switch {
-		case strings.Contains(name, "://") && !isLoopback(hostOf(name)), hasPrefixIn("git+ git@ github: gitlab: file:/", name):
-			c.is(Write, "foreign-build", "takes code from a URL")
-		case strings.Contains(name, "/") && name != "/dev/null" && !strings.Contains(name, "="):
-			if t := c.target(name); t.place == scratch || t.place == stream {
-				c.is(Write, "foreign-build", "takes code from scratch or standard input")
-			}
-		}
-	}
 }
