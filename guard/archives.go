@@ -11,7 +11,7 @@ func (c *call) tar() {
 	const programs = 1
 	o := getopt.Parse(getopt.GNU, tarArgs(c.args),
 		`f|file= C|directory= T|files-from= X|exclude-from= exclude= b|blocking-factor= H|format= N|newer= K= L= V|label=
-		g|listed-incremental= index-file= transform|xform= strip-components= owner= group= mode= mtime= checkpoint?
+		g|listed-incremental= index-file|volno-file= one-top-level? transform|xform= strip-components= owner= group= mode= mtime= checkpoint?
 		t|list c|create x|extract|get r|append u|update A|concatenate|catenate d|diff|compare delete
 		O|to-stdout P|absolute-names remove-files recursive-unlink force-local`,
 		"I|use-compress-program= to-command= checkpoint-action= rsh-command= rmt-command= F|info-script|new-volume-script=")
@@ -39,7 +39,7 @@ func (c *call) tar() {
 		if o.Has("P") || !o.Has("C") {
 			c.writesUnder(".")
 		}
-		for _, dir := range o.Values("C") {
+		for _, dir := range o.Values("C", "one-top-level") {
 			c.writesUnder(dir)
 		}
 	case !o.Has("t", "d", "x"):
@@ -90,7 +90,10 @@ func (c *call) compress() {
 	if o.Has("o") {
 		c.writes(o.Value("o"))
 	}
-	if o.Has("c", "l", "t") {
+	if o.Has("rm") {
+		c.is(Destructive, "remove", "removes files")
+	}
+	if o.Has("c", "l", "t", "o") {
 		return
 	}
 	for _, file := range o.Operands {
@@ -113,7 +116,7 @@ func (c *call) decode() {
 }
 
 func (c *call) openssl() {
-	o := getopt.Parse(getopt.OneDash, c.args, "out|keyout= connect= engine|provider|provider-path= in= d|decrypt")
+	o := getopt.Parse(getopt.OneDash, c.args, "out|keyout|writerand|CAserial|sess_out|keylogfile= connect= engine|provider|provider-path= in= d|decrypt")
 	for _, file := range o.Values("out") {
 		c.writes(file)
 	}
@@ -134,4 +137,19 @@ func dashed(name string) string {
 		return "-" + name
 	}
 	return "--" + name
+}
+
+// archiver judges the programs whose first argument says whether they only list an archive.
+func (c *call) archiver() {
+	var lists bool
+	switch o := getopt.Parse(getopt.GNU, c.args); c.name {
+	case "ar", "jar":
+		lists = len(c.args) > 1 && in("t tv tf tvf p", strings.TrimPrefix(c.args[0], "-")) &&
+			len(getopt.Parse(getopt.GNU, c.args[1:]).Options) == 0
+	default:
+		lists = in("l t", o.Operand(0))
+	}
+	if !lists {
+		c.is(Write, "writes", "can change files")
+	}
 }

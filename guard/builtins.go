@@ -7,18 +7,27 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/unixagent/ua/guard/internal/getopt"
 )
 
 // plainBuiltins change nothing that the judge follows.
-const plainBuiltins = `: true false test [ exit return break continue wait jobs fg bg disown type times
-	umask ulimit shopt unalias getopts help history logout caller dirs bind complete compopt
+const plainBuiltins = `: true false test [ exit return break continue wait fg bg disown type times
+	umask ulimit shopt unalias getopts help logout caller dirs bind complete compopt
 	suspend let export local declare typeset readonly`
+
+// takeNames are the builtins whose arguments may be elements of arrays.
+const takeNames = "test [ read unset wait let"
 
 // shellBuiltin judges a builtin, and reports whether the command is one.
 func (c *call) shellBuiltin() bool {
 	j := c.j
+	if in(takeNames, c.argv[0]) {
+		for _, arg := range c.args {
+			j.subscript(arg)
+		}
+	}
 	switch name := c.argv[0]; name {
 	case "cd", "pushd", "popd":
 		c.changeDirectory()
@@ -93,6 +102,16 @@ func (c *call) shellBuiltin() bool {
 		c.j.expandsLater(o.Value("W"))
 	case "kill":
 		c.kill()
+	case "history":
+		if o := getopt.Parse(getopt.InOrder, c.args); o.Has("w", "a") {
+			c.writes(cmp.Or(o.Operand(0), unknown))
+		}
+	case "jobs":
+		if o := getopt.Parse(getopt.InOrder, c.args); o.Has("x") {
+			c.runs(o.Operands)
+		} else if c.output = ""; o.Has("p") {
+			c.output = ownProcess
+		}
 	case "hash", "enable", "fc":
 		if o := getopt.Parse(getopt.InOrder, c.args); o.Has("p", "f", "s", "e") {
 			c.is(Write, "runs-program", "changes what a command's name runs")
@@ -111,6 +130,14 @@ func (c *call) shellBuiltin() bool {
 func (j *judge) expandsLater(text string) {
 	if strings.ContainsAny(text, "$`") {
 		j.isolated(func() { (&call{j: j, stdin: unknown}).evaluates(": <<__end\n" + text + "\n__end") })
+	}
+}
+
+// subscript judges a substitution in quoted text such as 'a[$(b)]', which bash
+// runs when it takes the text as a name or a number.
+func (j *judge) subscript(text string) {
+	if name, index, ok := strings.Cut(text, "["); ok && hasPrefixIn("$( `", index) && syntax.ValidName(name[strings.LastIndexAny(name, "= ")+1:]) {
+		j.expandsLater(text)
 	}
 }
 
@@ -163,6 +190,7 @@ func (c *call) printf() {
 		}
 	}
 	if o.Has("v") {
+		c.j.subscript(o.Value("v"))
 		c.j.assign(o.Value("v"), c.output)
 		c.output = ""
 	}

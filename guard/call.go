@@ -35,6 +35,9 @@ type call struct {
 	builtin  bool
 	tool     bool // it is a tool that projects install for themselves
 	output   string
+
+	embedded []string // files whose text a substitution put into the arguments
+	sent     []string // files that it sends, if it uses the network
 }
 
 // is raises the command to a class. Of equal classes the first reason stays.
@@ -65,6 +68,8 @@ func (c *call) judge() string {
 	}
 	if c.args, c.output = c.argv[1:], derived(c.stdin); slices.ContainsFunc(c.args, isForeignFile) {
 		c.output = foreign
+	} else if fileOf(c.stdin) != "" {
+		c.output = c.stdin
 	}
 	c.Program = c.argv[0][strings.LastIndexByte(c.argv[0], '/')+1:]
 	slot := len(j.parts)
@@ -122,13 +127,16 @@ func (c *call) program() {
 	}
 	switch {
 	case c.local && c.projectRunner(c.file, c.args):
+		c.environment()
 		return
-	case c.local && deniedByName(c.name): // scripts/shutdown is not the system's
+	case c.local && (deniedByName(c.name) || in("init telinit", c.name)): // scripts/shutdown is not the system's
 	case c.asksForHelp():
 		c.tool = c.tool || in(interpreters, c.name) || findTool(c.name) != nil
 		c.is(ReadOnly, "help", "only prints its version or usage")
 	default:
 		c.byName()
+		c.passesFiles()
+		c.warnsOfUploads()
 	}
 	if c.local {
 		if c.tool && c.inToolDirectory() {
@@ -173,17 +181,6 @@ func (c *call) search(name string) string {
 	return c.j.lookPath(name)
 }
 
-// inToolDirectory reports whether a package manager put the program where it is.
-func (c *call) inToolDirectory() bool {
-	dir := path.Dir(c.file)
-	if c.j.inScratch(dir) {
-		return false
-	}
-	parent := path.Base(path.Dir(dir))
-	return strings.HasSuffix(dir, "/node_modules/.bin") || path.Base(dir) == "bin" &&
-		(strings.Contains(parent, "venv") || in("env .env vendor .bundle", parent) || strings.Contains(dir, "/.tox/"))
-}
-
 // asksForHelp reports whether a program that we know is only asked about itself.
 func (c *call) asksForHelp() bool {
 	if len(c.args) != 1 {
@@ -204,7 +201,7 @@ func (c *call) asksForHelp() bool {
 
 // payload prepares a command that this one starts.
 func (c *call) payload(argv []string) *call {
-	return &call{j: c.j, argv: argv, env: slices.Clip(c.env), dir: c.dir, stdin: c.stdin}
+	return &call{j: c.j, argv: argv, env: slices.Clip(c.env), dir: c.dir, stdin: c.stdin, embedded: c.embedded}
 }
 
 // runs judges a command that this one starts.

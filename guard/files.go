@@ -156,6 +156,9 @@ func (c *call) filterToFile() {
 		if o.Has("r") {
 			c.output = foreign
 		}
+	case "ddrescue":
+		o = getopt.Parse(getopt.GNU, c.args, "b= c= i= o= r= s=")
+		c.is(Write, "file", "writes files")
 	case "pdftotext":
 		if o = getopt.Parse(getopt.OneDash, c.args, "f= l= r= enc="); len(o.Operands) == 1 {
 			c.writes(strings.TrimSuffix(o.Operand(0), ".pdf") + ".txt")
@@ -173,5 +176,25 @@ func (c *call) filterToFile() {
 	}
 	if file := o.Operand(1); file != "" && file != "-" {
 		c.writes(file)
+	}
+}
+
+// pathName follows the programs that compute one path from another.
+func (c *call) pathName() {
+	c.output = derived(c.args...)
+	if len(c.args) != 1 || c.args[0] == "" || c.args[0][0] == '-' || !known(c.args[0]) {
+		return
+	}
+	switch name := c.args[0]; c.name {
+	case "basename":
+		c.output = path.Base(name) + "\n"
+	case "dirname":
+		if dir, _ := path.Split(strings.TrimRight(name, "/")); dir != "" || name[0] == '/' {
+			c.output = cmp.Or(strings.TrimRight(dir, "/"), "/") + "\n"
+		} else {
+			c.output = ".\n"
+		}
+	default:
+		c.output = c.target(name).resolved + "\n"
 	}
 }

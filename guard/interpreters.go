@@ -9,7 +9,10 @@ import (
 	"github.com/unixagent/ua/guard/internal/inline"
 )
 
-const interpreters = "python node tsx ts-node perl ruby php lua Rscript pwsh"
+const interpreters = "python node tsx ts-node perl ruby php lua Rscript pwsh " + otherInterpreters
+
+// otherInterpreters run their operand or their standard input, and take code after -e or -c.
+const otherInterpreters = "luajit tclsh wish expect julia osascript irb ipython guile groovy jshell"
 
 func (c *call) shell() {
 	args := slices.Clone(c.args)
@@ -57,7 +60,7 @@ func (c *call) shellInput() {
 func (c *call) runsFile(file string, args []string) {
 	if isForeignFile(file) {
 		c.runsForeign()
-	} else if !c.projectRunner(clean(absolute(c.dir, file)), args) {
+	} else if file = clean(absolute(c.dir, file)); !c.projectRunner(file, args) && !c.installedTool(file, args) {
 		c.is(Write, "script", "runs a script")
 	}
 }
@@ -71,6 +74,15 @@ func (c *call) runsCode(code string) {
 		c.is(Denied, "fork-bomb", "a fork bomb")
 	}
 	c.is(Write, "inline-code", "runs code that is given inline")
+	commands, trees := inline.Literals(code)
+	for _, command := range commands {
+		c.runsOption("its code", command)
+	}
+	for _, tree := range trees {
+		if c.is(Destructive, "remove", "removes files"); path.IsAbs(tree) { // the code may have changed directory
+			c.sweeps(tree, "removes", false)
+		}
+	}
 }
 
 // runsOperand judges the script in the first operand, or on standard input.
@@ -113,11 +125,16 @@ func (c *call) pythonModule(module string, args []string) {
 			c.writes(o.Operand(1))
 		}
 	case "site", "sysconfig", "platform", "tokenize", "ast", "dis", "this":
+	case "code", "asyncio":
+		c.runsCode(c.takeStdin())
 	case "base64":
 		c.args = args
 		c.decode()
-	case "py_compile", "compileall", "sphinx.cmd.build", "venv", "ensurepip", "build", "doctest":
+	case "py_compile", "compileall", "sphinx.cmd.build", "venv", "ensurepip":
 		c.builds()
+	case "build", "doctest":
+		c.builds()
+		c.buildsFrom(getopt.Parse(getopt.GNU, args, "o|outdir="))
 	case "django":
 		if !c.projectRunner(absolute(c.dir, "manage.py"), args) {
 			c.is(Write, "script", "runs a Python module")
@@ -142,25 +159,32 @@ func (c *call) interpreter() {
 	var o getopt.Parsed
 	parse := func(lists ...string) { o = getopt.Parse(getopt.InOrder|getopt.Exact, c.args, lists...) }
 	switch c.tool = true; c.name {
+	case "node", "tsx", "ts-node":
+		parse(`r|require= import= loader|experimental-loader= C|conditions= input-type= env-file= test-name-pattern= test-reporter=
+			test-reporter-destination= test-concurrency= test-timeout= tsconfig= run=`, "e|eval= p|print=", "c|check", "test")
 	case "perl":
 		parse("I= M? m? i? F? x? C? d? D? V?", "e|E=")
 	case "ruby":
 		parse("I= r= C= E= F? i? x? W?", "e=", "c")
 	case "php":
 		parse("d= c= S= t=", "r|R|B|E=", "l")
-	case "lua", "Rscript":
-		parse("l=", "e=")
 	case "pwsh":
-		parse("", "c=")
+		o = getopt.Parse(getopt.InOrder|getopt.OneDash, c.args, "ExecutionPolicy=", "c|Command|command=")
 	default:
-		parse("r|require= import= loader|experimental-loader= C|conditions= input-type= env-file= test-name-pattern= test-reporter=",
-			"e|eval= p|print=", "c|check", "test")
+		parse("l=", "e|c=")
+	}
+	if slices.ContainsFunc(o.Values("r", "import", "loader"), isForeignFile) {
+		c.runsForeign()
 	}
 	switch {
+	case o.Has("run"):
+		c.toolClass(taskClass(o.Value("run"), Write))
 	case o.From(code):
 		for _, option := range o.Options {
 			if option.List == code && option.Value == "e" { // node -pe CODE
 				c.runsCode(o.Operand(0))
+			} else if option.List == code && option.Value == "-" {
+				c.runsCode(c.takeStdin())
 			} else if option.List == code {
 				c.runsCode(option.Value)
 			}
@@ -175,41 +199,10 @@ func (c *call) interpreter() {
 	case o.From(test):
 		c.builds()
 		c.takesFrom(append(o.Values("r", "import", "loader"), o.Operands...)...)
+		c.buildsHere()
 	default:
 		c.runsOperand(o)
 	}
-}
-
-// Scripts by which projects are built and tested, without their extension.
-const (
-	projectRunners = `test tests runtests run_tests run-tests runtest doctest check lint build configure
-		autogen`
-	projectTools = "gradlew mvnw rspec rubocop phpunit rake"
-)
-
-// projectRunner judges a project's own build or test script, and reports
-// whether file is one.
-func (c *call) projectRunner(file string, args []string) bool {
-	j, base := c.j, path.Base(file)
-	if resolved, _, _ := j.stat(file); j.inScratch(file) || j.inScratch(resolved) || path.IsAbs(file) && !j.isLocal(resolved) {
-		return false
-	}
-	verb := getopt.Parse(getopt.GNU, args).Operand(0)
-	switch stem, extension, _ := strings.Cut(base, "."); {
-	case in(projectTools, base):
-		c.name, c.args = base, args
-		c.useTool(findTool(base))
-		c.builds()
-	case in("manage.py rails artisan setup.py x.py", base) && in("test check build build_ext", verb),
-		// "./test.py" and "./test" are as often an experiment as a test suite.
-		in(projectRunners, stem) && (extension == "sh" || strings.HasPrefix(stem, "run") || stem == "configure" ||
-			extension == "" && in("bin script scripts", path.Base(path.Dir(file)))):
-		c.builds()
-		c.takesFrom(args...)
-	default:
-		return false
-	}
-	return true
 }
 
 func (c *call) ua() {
@@ -231,4 +224,25 @@ func (c *call) ua() {
 	default:
 		c.is(Write, "writes", "changes ua's state or starts an agent")
 	}
+}
+
+// runtime judges the uses of Deno and Bun as interpreters, and reports whether this is one.
+func (c *call) runtime(o getopt.Parsed) bool {
+	operands := o.Operands
+	if o.Operand(0) == "run" {
+		operands = o.After(1)
+	}
+	switch {
+	case o.Operand(0) == "eval":
+		c.runsCode(o.Operand(1))
+	case o.Has("e"):
+		c.runsCode(o.Value("e"))
+	case len(operands) > 0 && isStdin(operands[0]):
+		c.runsCode(c.takeStdin())
+	case len(operands) > 0 && isForeignFile(operands[0]):
+		c.runsForeign()
+	default:
+		return false
+	}
+	return true
 }

@@ -13,6 +13,7 @@ import (
 func testFacts() Facts {
 	links := map[string]string{
 		"/repo/rootlink": "/", "/repo/disklink": "/dev/sda", "/repo/lslink": "/usr/bin/rm", "/tmp/worklink": "/repo",
+		"/repo/Linked": "/tmp/Makefile", "/repo/.venv/bin/mypy": "/tmp/tool",
 		"/repo/.venv/bin/python": "/usr/bin/python3.12", "/usr/bin/linkedin": "/repo/ls",
 		"/usr/bin/sh": "/usr/bin/dash", "/usr/bin/cargo": "/usr/bin/rustup", "/usr/bin/head": "/usr/bin/busybox",
 	}
@@ -45,6 +46,8 @@ type example struct {
 	script string
 	class  Class
 }
+
+var tables = []string{"ordinary", "subcommands", "disguised", "spared"}
 
 // examples reads the tables in testdata.
 func examples(t testing.TB, names ...string) (all []example) {

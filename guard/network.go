@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"net/netip"
-	"path"
 	"slices"
 	"strings"
 
@@ -28,17 +27,6 @@ func (c *call) reaches(destinations ...string) {
 			c.Destinations = union(c.Destinations, []string{d})
 		}
 	}
-}
-
-// uploads puts a file that is sent away into the reason.
-func (c *call) uploads(file string) {
-	if c.Class != Network || c.Rule == "upload" {
-		return
-	}
-	if isStdin(file) {
-		file = cmp.Or(fileOf(c.stdin), "its standard input")
-	}
-	c.Rule, c.Reason = "upload", "sends "+shown(file)+" over the network"
 }
 
 func isLoopback(host string) bool {
@@ -92,88 +80,6 @@ func (c *call) requests(urls []string) {
 	}
 }
 
-// sendsInput warns of a file on the standard input of a program that passes it on.
-func (c *call) sendsInput() {
-	if file := fileOf(c.stdin); file != "" && file != "/dev/null" {
-		c.uploads(file)
-	}
-}
-
-// saves notes the file that a download is written to.
-func (c *call) saves(file string) {
-	if file != "-" {
-		c.writes(file)
-	}
-}
-
-func (c *call) curl() {
-	const outputs, detours, bodies = 1, 2, 3
-	o := getopt.Parse(getopt.GNU, c.args,
-		`url= X|request= H|header= u|user= A|user-agent= e|referer= b|cookie= m|max-time= w|write-out= r|range= C|continue-at=
-		E|cert= key= cacert= capath= connect-timeout= retry= retry-delay= retry-max-time= max-redirs= max-filesize= proto=
-		limit-rate= y|speed-time= Y|speed-limit= z|time-cond= U|proxy-user= noproxy= data-raw= form-string= oauth2-bearer=
-		Q|quote= t= P= interface= output-dir= O|remote-name|remote-name-all T|upload-file= I|head`,
-		"o|output= D|dump-header= c|cookie-jar= trace= trace-ascii= stderr= libcurl= etag-save= hsts= alt-svc=",
-		"x|proxy= preproxy= socks4= socks4a= socks5= socks5-hostname= resolve= connect-to= K|config= doh-url= unix-socket= abstract-unix-socket=",
-		"d|data= data-binary= data-ascii= data-urlencode= json= F|form=")
-	urls := append(o.Values("url"), o.Operands...)
-	c.requests(urls)
-	for _, option := range o.Options {
-		if option.List == detours {
-			c.reaches()
-		}
-	}
-	if o.Has("x") {
-		c.reaches(hostOf(o.Value("x")))
-	}
-	dir := absolute(c.dir, o.Value("output-dir"))
-	if o.Has("O") {
-		for _, url := range urls {
-			c.writes(absolute(dir, path.Base(url)))
-		}
-	}
-	for _, option := range o.Options {
-		switch {
-		case option.Name == "o" && option.Value != "-":
-			c.writes(absolute(dir, option.Value))
-		case option.List == outputs:
-			c.saves(option.Value)
-		case option.Name == "T":
-			c.uploads(option.Value)
-		case option.List == bodies:
-			value := option.Value
-			if option.Name == "F" {
-				_, value, _ = strings.Cut(value, "=")
-				value, _, _ = strings.Cut(value, ";")
-			}
-			if hasPrefixIn("@ <", value) && (value[0] == '@' || option.Name == "F") {
-				c.uploads(value[1:])
-			}
-		}
-	}
-}
-
-func (c *call) wget() {
-	o := getopt.Parse(getopt.GNU, c.args, `O|output-document= o|output-file|a|append-output= P|directory-prefix= i|input-file=
-		e|execute= config= use-askpass= post-file|body-file= post-data= body-data= method= header= U|user-agent= t|tries=
-		T|timeout= w|wait= l|level= A|accept= R|reject= D|domains= n= user= password= spider`)
-	if c.requests(o.Operands); o.Has("i", "e", "config") {
-		c.reaches()
-	}
-	for _, file := range o.Values("O", "o") {
-		c.saves(file)
-	}
-	if !o.Has("O", "spider") {
-		c.writes(cmp.Or(o.Value("P"), ".") + "/" + path.Base(o.Operand(0)))
-	}
-	if o.Has("use-askpass") {
-		c.runsOption("--use-askpass", o.Value("use-askpass"))
-	}
-	if o.Has("post-file") {
-		c.uploads(o.Value("post-file"))
-	}
-}
-
 // remoteShell judges ssh and the programs that copy through it. What runs on
 // the other machine is not judged.
 func (c *call) remoteShell() {
@@ -182,7 +88,7 @@ func (c *call) remoteShell() {
 	case "rsync":
 		o = getopt.Parse(getopt.Exact, c.args, `e|rsh= exclude= include= f|filter= exclude-from= include-from= files-from=
 			rsync-path= port= chmod= chown= bwlimit= timeout= link-dest= T|temp-dir=`,
-			"delete|del|delete-before|delete-during|delete-delay|delete-after|delete-excluded|remove-source-files")
+			"delete|del|delete-before|delete-during|delete-delay|delete-after|delete-excluded", "remove-source-files")
 	case "scp":
 		o = getopt.Parse(getopt.InOrder, c.args, "c= D= F= i= J= l= o= P= e|S= X=")
 	default:
@@ -211,13 +117,14 @@ func (c *call) remoteShell() {
 	}
 	last := o.Operand(len(o.Operands) - 1)
 	if _, remote := remoteHost(last); remote {
-		c.uploads(o.Operand(0))
+		c.uploadsCopied(o.Operands)
 	} else if len(o.Operands) > 1 {
 		c.writes(last)
-		if o.From(1) { // allowing the network does not allow removing
-			c.j.add(Command{Text: c.Text, Program: c.Program, Class: Destructive, Rule: "remove",
-				Reason: "removes files", Targets: slices.Clone(c.Targets)})
-		}
+	}
+	// Allowing the network does not allow removing.
+	if _, remote := remoteHost(last); o.From(2) || o.From(1) && !remote {
+		c.j.add(Command{Text: c.Text, Program: c.Program, Class: Destructive, Rule: "remove",
+			Reason: "removes files", Targets: slices.Clone(c.Targets)})
 	}
 }
 
@@ -249,15 +156,47 @@ func (c *call) networkClient() {
 		if c.requests([]string{url}); o.Has("o", "d", "proxy", "session") {
 			c.reaches()
 		}
+		for _, item := range o.Operands { // field@file and field=@file, but not field=me@host
+			if field, file, ok := strings.Cut(item, "@"); ok && item != url && !strings.ContainsAny(strings.TrimRight(field, ":="), ":=") {
+				c.uploads(file)
+			}
+		}
+	case "socat":
+		c.socat()
 	case "ping", "ping6":
 		c.requests(getopt.Parse(getopt.GNU, c.args, "c= i= W= w= s= t= I=").Operands)
 	default:
 		c.output = foreign
 		c.reaches()
 		for _, arg := range getopt.Parse(getopt.GNU, c.args).Operands {
-			if strings.Contains(arg, ".") && (c.name != "socat" || strings.Contains(arg, "://")) {
+			if strings.Contains(arg, ".") {
 				c.reaches(hostOf(arg))
 			}
+		}
+	}
+}
+
+// socat joins two addresses, of which one may be a file or a program.
+func (c *call) socat() {
+	c.output = foreign
+	c.reaches()
+	addresses := getopt.Parse(getopt.OneDash, c.args, "b= t= T= lf=").Operands
+	connected := slices.ContainsFunc(addresses, func(a string) bool { return hasPrefixIn("tcp udp openssl ssl", strings.ToLower(a)) })
+	for _, address := range addresses {
+		kind, value, _ := strings.Cut(address, ":")
+		value, _, _ = strings.Cut(value, ",")
+		switch kind = strings.ToLower(kind); {
+		case in("exec system", kind):
+			if connected {
+				c.stdin = foreign
+			}
+			c.runsOption(kind+":", value)
+		case in("file open gopen", kind) && address == addresses[0]:
+			c.uploads(value)
+		case in("file open gopen create creat", kind):
+			c.writes(value)
+		case in("tcp tcp4 tcp6 udp openssl ssl", kind):
+			c.reaches(hostOf(value))
 		}
 	}
 }

@@ -19,13 +19,13 @@ var packageManagers = [...]tool{
 		reads:    "root bin help versions config/get config/list c/get store/path cache/dir cache/list workspaces/info",
 		builds: `install i add install-test it t ls ll list why explain outdated audit licenses view info rebuild rb pack update up
 			upgrade dedupe prune fetch doctor ignored-builds store/status store/add workspaces/list workspaces/focus npm/info npm/audit`,
-		writes:   "remove rm uninstall un version deploy patch-remove",
+		writes:   "remove rm uninstall un version patch-remove",
 		destroys: "cache/clean cache/delete store/prune autoclean",
 		reaches:  "publish unpublish login logout whoami npm owner access team tag self-update",
 		valued:   "F|filter= registry= reporter= loglevel= store-dir= cache-folder= workspace-concurrency= from= include= exclude=",
 		edits:    passedEdits + " c|shell-mode", programs: "script-shell=", loads: "C|dir|cwd= package= pnpmfile= use-yarnrc="},
 	{names: "bun", class: Write, style: getopt.Exact, tasks: "run", execs: "x", builds: "install i add ci test build update outdated audit why info pm/ls pm/pack",
-		reaches: "publish", valued: "F|filter= outdir= outfile=", edits: passedEdits, loads: "cwd= preload="},
+		reaches: "publish", valued: "F|filter= outdir= outfile= e|eval|print=", edits: passedEdits, loads: "cwd= preload="},
 	{names: "deno", class: Write, style: getopt.Exact, tasks: "task", builds: "test check lint bench cache install info doc", reaches: "publish", checks: "check", edits: "fix"},
 	{names: "pip", class: Write, reads: "/ list show freeze check help debug inspect hash completion config/list config/get config/debug cache/dir cache/info cache/list",
 		builds: "install download wheel index lock", destroys: "uninstall cache/purge cache/remove", reaches: "search",
@@ -33,8 +33,8 @@ var packageManagers = [...]tool{
 		loads:  "r|requirement= e|editable= c|constraint= f|find-links= i|index-url= extra-index-url= python="},
 	{names: "pip-compile pip-sync pip-audit pipdeptree", class: BuildTest, style: getopt.Exact, valued: "o|output-file=", edits: "fix", loads: "r|requirement= i|index-url="},
 	{names: "uv", class: Write, style: getopt.Exact, execs: "run tool/run",
-		reads: "/ help version/ self/version python/find python/dir tool/dir cache/dir generate-shell-completion",
-		builds: `sync lock add build venv tree export pip/install pip/sync pip/compile pip/list pip/show pip/freeze pip/check pip/tree
+		reads: "/ help version/ self/version python/find python/dir tool/dir cache/dir cache/size generate-shell-completion",
+		builds: `sync lock add build venv tree export audit pip/install pip/sync pip/compile pip/list pip/show pip/freeze pip/check pip/tree
 			python/list python/install python/upgrade tool/install tool/list tool/upgrade`,
 		destroys: "pip/uninstall tool/uninstall python/uninstall cache/clean cache/prune", reaches: "publish self/update auth",
 		valued: `p|python= extra= no-extra= group= no-group= only-group= package= env-file= cache-dir= color= out-dir= target=
@@ -52,6 +52,8 @@ var packageManagers = [...]tool{
 	{names: "composer", class: Write, style: getopt.Exact, tasks: "run run-script", execs: "exec",
 		builds: "install update require show validate outdated audit dump-autoload test", loads: "d|working-dir="},
 	{names: "pyenv rbenv nodenv fnm nvm", class: Write, execs: "exec", reads: "version versions which root prefix ls list current", destroys: "uninstall"},
+	{names: "direnv", class: Write, execs: "exec/*", reads: "version status"},
+	{names: "perf", class: Write, style: getopt.Exact, execs: "stat record", reads: "list version", valued: "e|event= r|repeat= F|freq= p|pid= call-graph=", outputs: "o|output="},
 	{names: "brew", class: Network, reads: "list ls config", destroys: "uninstall remove rm cleanup"},
 	{names: "apt apt-get aptitude", class: Privileged, reads: "list show search policy", valued: "t=", edits: "o|option= c|config-file="},
 }

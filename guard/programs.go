@@ -5,7 +5,7 @@ import "strings"
 // readers have no option that writes a file or runs a program.
 const readers = `ls dir vdir cat tac nl head tail wc cut paste join comm tr rev fold fmt column colrm col expand unexpand
 	pr od hexdump hd strings stat du df free uptime uname arch nproc id whoami groups who w users logname tty
-	printenv locale getconf getent basename dirname realpath readlink namei seq yes sleep expr factor numfmt
+	printenv locale getconf getent readlink namei seq yes sleep expr factor numfmt
 	bc cal ncal true false test [ cmp diff wdiff difft colordiff grep egrep fgrep zgrep zegrep bzgrep xzgrep look
 	locate plocate whereis whatis apropos md5sum sha1sum sha224sum sha256sum sha384sum sha512sum shasum b2sum
 	cksum sum md5 jq gojq tsort ptx pathchk ps pgrep pidof pstree top htop lsof vmstat iostat mpstat pidstat
@@ -17,22 +17,22 @@ const readers = `ls dir vdir cat tac nl head tail wc cut paste join comm tr rev 
 
 // writers change files in ways that we do not follow.
 const writers = `vi vim nvim view nano emacs ed ex code open xdg-open patch sqlite3 rename mknod setfattr strip
-	dos2unix unix2dos convert magick mogrify ffmpeg pandoc ssh-keygen gpg tmux screen gdb lldb cpio 7z 7za ar`
+	dos2unix unix2dos convert magick mogrify ffmpeg pandoc ssh-keygen gpg tmux screen gdb lldb cpio`
 
 // destroyers discard something other than the files that they name.
 const destroyers = "pkill killall skill killall5 dropdb"
 
 // administrators need privilege, or talk to a daemon that has it.
 const administrators = `buildah ctr crictl lxc incus virsh
-	mount umount swapon swapoff losetup cryptsetup modprobe insmod rmmod service launchctl machinectl
+	mount umount swapon swapoff losetup modprobe insmod rmmod service launchctl machinectl
 	iptables ip6tables nft ufw firewall-cmd useradd userdel usermod groupadd groupdel groupmod adduser
 	deluser passwd chpasswd chsh visudo sudoedit crontab at setcap setenforce update-alternatives ldconfig
-	dpkg dpkg-reconfigure rpm yum dnf zypper pacman apk snap flatpak emerge fsck e2fsck resize2fs tune2fs hdparm
-	timedatectl hostnamectl loginctl nmcli tcpdump pivot_root newgrp sg`
+	dpkg dpkg-reconfigure rpm yum dnf zypper pacman apk snap flatpak emerge fsck e2fsck resize2fs tune2fs
+	timedatectl hostnamectl nmcli tcpdump pivot_root newgrp capsh`
 
 // Programs on the deny list whatever their arguments.
 const (
-	diskEditors   = "mkfs mke2fs mkswap mkdosfs mkntfs fdisk sfdisk cfdisk gdisk sgdisk cgdisk parted wipefs blkdiscard"
+	diskEditors   = "mkfs mke2fs mkswap mkdosfs mkntfs mkexfatfs mkreiserfs newfs gparted fdisk sfdisk cfdisk gdisk sgdisk cgdisk parted wipefs blkdiscard"
 	powerSwitches = "shutdown reboot halt poweroff kexec"
 )
 
@@ -46,7 +46,7 @@ func canonical(name string) string {
 	switch name {
 	case "gawk", "mawk", "nawk":
 		return "awk"
-	case "gsed", "gfind", "gtar", "gmake", "ggrep", "gtimeout", "gxargs":
+	case "gsed", "gfind", "gtar", "gmake", "ggrep", "gtimeout", "gxargs", "grm", "gchmod", "gchown", "gsort", "genv":
 		return name[1:]
 	case "bsdtar":
 		return "tar"
@@ -58,15 +58,19 @@ func canonical(name string) string {
 		return "pytest"
 	case "pypy", "pypy3":
 		return "python"
-	case "ncat", "netcat":
+	case "wget2":
+		return "wget"
+	case "dcfldd", "dc3dd", "gdd":
+		return "dd"
+	case "ncat", "netcat", "nc.openbsd", "nc.traditional":
 		return "nc"
 	}
 	switch stem := strings.TrimRight(name, "0123456789.-"); {
-	case strings.HasPrefix(name, "mkfs."):
+	case hasPrefixIn("mkfs. newfs_", name):
 		return "mkfs"
-	case strings.HasPrefix(name, "ld-") && strings.Contains(name, ".so"):
+	case hasPrefixIn("ld- ld.so ld64.so", name) && strings.Contains(name, ".so"):
 		return "ld.so"
-	case stem != name && in("python pip perl ruby php lua gcc g++ clang clang++ clang-format clang-tidy pytest ksh", stem):
+	case stem != name && in("python pip perl ruby php lua gcc g++ clang clang++ clang-format clang-tidy pytest ksh bash zsh node", stem):
 		return stem
 	}
 	return name
@@ -93,14 +97,12 @@ func special(name string) func(*call) {
 		return (*call).envProgram
 	case "su", "runuser":
 		return (*call).su
-	case "sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "rbash", "fish", "csh", "tcsh":
+	case "sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "rbash", "fish", "csh", "tcsh", "yash", "posh", "hush":
 		return (*call).shell
 	case "ua":
 		return (*call).ua
 	case "python":
 		return (*call).python
-	case "node", "tsx", "ts-node", "perl", "ruby", "php", "lua", "Rscript", "pwsh":
-		return (*call).interpreter
 	case "rm", "rmdir", "unlink", "shred", "truncate", "rimraf", "trash":
 		return (*call).remove
 	case "chmod", "chown", "chgrp", "chattr", "setfacl":
@@ -113,10 +115,12 @@ func special(name string) func(*call) {
 		return (*call).mktemp
 	case "dd":
 		return (*call).dd
-	case "uniq", "xxd", "split", "csplit", "pdftotext":
+	case "uniq", "xxd", "split", "csplit", "pdftotext", "ddrescue":
 		return (*call).filterToFile
 	case "tar":
 		return (*call).tar
+	case "ar", "jar", "7z", "7za", "7zz", "unrar":
+		return (*call).archiver
 	case "zip", "unzip":
 		return (*call).zip
 	case "gzip", "gunzip", "bzip2", "bunzip2", "xz", "unxz", "zstd", "unzstd", "lz4", "pigz":
@@ -132,14 +136,22 @@ func special(name string) func(*call) {
 	case "ssh", "mosh", "sftp", "scp", "rsync":
 		return (*call).remoteShell
 	case "nc", "telnet", "socat", "ftp", "ping", "ping6", "traceroute", "mtr", "dig", "nslookup", "host", "whois",
-		"nmap", "http", "https", "xh", "aria2c", "lynx", "w3m", "grpcurl", "websocat":
+		"nmap", "http", "https", "xh", "aria2c", "lynx", "w3m", "grpcurl", "websocat", "lftp", "tftp", "links", "elinks", "lwp-request", "axel":
 		return (*call).networkClient
-	case "init", "telinit", "systemctl":
+	case "init", "telinit", "systemctl", "loginctl":
 		return (*call).serviceManager
 	case "date", "hostname", "sysctl", "ip", "ifconfig", "dmesg":
 		return (*call).setting
 	case "echo", "printf", "pwd", "kill", "which":
 		return (*call).builtinTwin
+	case "dirname", "basename", "realpath":
+		return (*call).pathName
+	}
+	if in(interpreters, name) {
+		return (*call).interpreter
+	}
+	if findDiskTool(name) != nil {
+		return (*call).useDiskTool
 	}
 	return nil
 }

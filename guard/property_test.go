@@ -46,7 +46,7 @@ func simpleCommand(t *testing.T, script string) (args, env []string) {
 // If the two judgements differed, the user would be asked twice.
 func TestBothJudgementsAgree(t *testing.T) {
 	f, compared := testFacts(), 0
-	for _, e := range examples(t, "ordinary", "disguised") {
+	for _, e := range examples(t, tables...) {
 		args, env := simpleCommand(t, e.script)
 		if len(args) == 0 || strings.HasPrefix(e.script, "PATH=") {
 			continue
@@ -90,11 +90,11 @@ func TestDisguisesNeverLowerTheClass(t *testing.T) {
 	}
 	wrappers := []string{"env", "nice -n 1", "timeout 1", "nohup", "command", "exec", "stdbuf -oL", "busybox", "setsid", "sudo --"}
 	random, f := rand.New(rand.NewPCG(1, 2)), testFacts()
-	for _, e := range examples(t, "ordinary", "disguised") {
+	for _, e := range examples(t, tables...) {
 		args, env := simpleCommand(t, e.script)
 		for range 8 {
 			script := e.script
-			if len(args) > 0 && len(env) == 0 && random.IntN(2) == 0 && !in("source . eval trap alias builtin hash compgen", args[0]) {
+			if len(args) > 0 && len(env) == 0 && random.IntN(2) == 0 && !in("source . eval trap alias builtin hash compgen test printf read jobs history", args[0]) {
 				script = wrappers[random.IntN(len(wrappers))]
 				for _, arg := range args {
 					cut := random.IntN(len(arg) + 1)
@@ -117,7 +117,7 @@ func TestDisguisesNeverLowerTheClass(t *testing.T) {
 func TestShuffledArguments(t *testing.T) {
 	words := map[string][]string{}
 	var names []string
-	for _, e := range examples(t, "ordinary", "disguised") {
+	for _, e := range examples(t, tables...) {
 		if args, _ := simpleCommand(t, e.script); len(args) > 0 {
 			names = append(names, args[0])
 			for _, arg := range args[1:] {

@@ -36,8 +36,9 @@ func (j *judge) hereDocument(r *syntax.Redirect) string {
 }
 
 // outputs judges the redirections that write. It reports whether they take
-// standard output away, and returns the process substitutions that receive it.
-func (j *judge) outputs(redirects []*syntax.Redirect) (diverted bool, sinks []*syntax.ProcSubst) {
+// standard output away, and returns the process substitutions that receive it
+// and the part that opens a connection.
+func (j *judge) outputs(redirects []*syntax.Redirect) (diverted bool, sinks []*syntax.ProcSubst, socket *part) {
 	for _, r := range redirects {
 		switch r.Op {
 		case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc, syntax.RdrIn:
@@ -53,16 +54,23 @@ func (j *judge) outputs(redirects []*syntax.Redirect) (diverted bool, sinks []*s
 		if fields := j.fields([]*syntax.Word{r.Word}); len(fields) > 0 {
 			file = fields[0]
 		}
+		// "0>&1" after "> /dev/tcp/…" makes the connection the input too.
+		if socket != nil && file == "1" && (r.Op == syntax.DplIn && r.N == nil || r.N != nil && r.N.Value == "0") {
+			j.stdin = foreign
+		}
 		if r.Op == syntax.DplIn || r.Op == syntax.DplOut && strings.Trim(file, "0123456789-"+unknown) == "" {
 			continue
 		}
 		truncate := r.Op != syntax.AppOut && r.Op != syntax.AppAll && r.Op != syntax.RdrInOut
 		j.redirection(j.at(r.Pos(), r.Word.End()), file, truncate)
+		if isSocketPath(file) {
+			socket = j.parts[len(j.parts)-1]
+		}
 		if (r.N == nil || r.N.Value == "1") && r.Op != syntax.RdrInOut && (file == "/dev/null" || !isStream(file)) {
 			diverted = true
 		}
 	}
-	return diverted, sinks
+	return diverted, sinks, socket
 }
 
 // redirection judges the opening of a file for writing.

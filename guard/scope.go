@@ -22,6 +22,7 @@ type scope struct {
 	params    []string // $1 and on; nil if they are unknown
 	zero      string   // $0
 	exports   bool     // some variable has been exported
+	embedded  []string // files whose text was substituted into the words being expanded
 }
 
 type variable struct {

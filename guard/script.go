@@ -90,7 +90,7 @@ func (j *judge) stmt(s *syntax.Stmt) (output string) {
 		j.input(r)
 	}
 	// A file is opened before the command can change the directory.
-	diverted, sinks := j.outputs(s.Redirs)
+	diverted, sinks, socket := j.outputs(s.Redirs)
 	if s.Background {
 		j.forks++
 		j.isolated(func() { output = j.command(s.Cmd) })
@@ -100,6 +100,9 @@ func (j *judge) stmt(s *syntax.Stmt) (output string) {
 	}
 	if s.Cmd == nil {
 		output = j.stdin // $(< file)
+	}
+	if file := fileOf(output); socket != nil && socket.Class == Network && file != "" {
+		socket.Rule, socket.Reason = "upload", sends(file)
 	}
 	j.stdin = output
 	for _, sink := range sinks {
@@ -234,6 +237,9 @@ func (j *judge) loop(f *syntax.ForClause) (output string) {
 
 func (j *judge) simple(expr *syntax.CallExpr) string {
 	j.testing = len(expr.Args) > 0 && in("[ test", expr.Args[0].Lit())
+	outer := j.embedded
+	j.embedded = nil
+	defer func() { j.embedded = outer }()
 	argv := j.fields(expr.Args)
 	j.testing = false
 	if len(argv) == 0 {
@@ -242,7 +248,7 @@ func (j *judge) simple(expr *syntax.CallExpr) string {
 		}
 		return ""
 	}
-	c := &call{j: j, argv: argv, env: j.environ(), dir: j.dir(), stdin: j.stdin, inShell: true}
+	c := &call{j: j, argv: argv, env: j.environ(), dir: j.dir(), stdin: j.stdin, inShell: true, embedded: j.embedded}
 	for _, a := range expr.Assigns {
 		j.within(a.Index)
 		if value := j.text(a.Value); a.Name != nil {
@@ -303,6 +309,8 @@ func (j *judge) declaration(d *syntax.DeclClause) {
 		} else if before, value, ok := strings.Cut(word, "="); ok && syntax.ValidName(before) {
 			name = before
 			j.assign(name, value)
+		} else {
+			j.subscript(word)
 		}
 		if name != "" && (transforms || a.Naked && a.Name != nil && !exports) {
 			j.assign(name, derived(j.value(name)))

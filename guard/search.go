@@ -1,20 +1,19 @@
 package guard
 
 import (
-	"cmp"
+	"path"
 	"slices"
 	"strings"
-
-	"github.com/unixagent/ua/guard/internal/getopt"
-	"github.com/unixagent/ua/guard/internal/inline"
 )
 
 // The parts of a find expression.
 const (
-	findTests = `-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -newer -anewer -cnewer
+	findValued = `-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -anewer -cnewer
 		-mtime -atime -ctime -mmin -amin -cmin -size -perm -user -group -uid -gid -inum -links -samefile -used
-		-fstype -newermt -maxdepth`
-	findValued = "-type -xtype -mindepth -printf -regextype -D -files0-from"
+		-fstype -context -type -xtype -maxdepth -mindepth -printf -regextype -D -files0-from`
+	// findNeutral leave no file out. Any other part may, and so prevents a denial.
+	findNeutral = `( ) -a -and -true -print -print0 -printf -ls -depth -d -xdev -mount -follow -noleaf -daystart -warn -nowarn
+		-ignore_readdir_race -regextype -D -delete`
 )
 
 func (c *call) find() {
@@ -26,20 +25,19 @@ func (c *call) find() {
 	if n < 0 {
 		return
 	}
-	roots, selective := args[:n], false
+	s := selection{roots: args[:n]}
 	if n == 0 {
-		roots = []string{"."}
+		s.roots = []string{"."}
 	}
 	for args = args[n:]; len(args) > 0 && c.j.err == nil; args = args[min(1, len(args)):] {
-		switch primary := args[0]; {
-		case in(findTests, primary) || in(findValued, primary):
-			selective, args = selective || in(findTests, primary) || primary == "-type" && !slices.Contains(args[:min(2, len(args))], "f"), args[1:]
-		case in("-empty -nouser -nogroup -false", primary):
-			selective = true
+		primary, value := args[0], ""
+		switch {
+		case (in(findValued, primary) || strings.HasPrefix(primary, "-newer")) && len(args) > 1:
+			value, args = args[1], args[1:]
 		case primary == "-delete":
 			c.is(Destructive, "remove", "removes the files that it finds")
-			for _, root := range roots {
-				if c.j.spend(64) && !selective {
+			for _, root := range s.roots {
+				if c.j.spend(64) && !s.tested && !s.shallow {
 					c.sweeps(root, "removes", false)
 					c.affects(root)
 				}
@@ -52,23 +50,48 @@ func (c *call) find() {
 			for end < len(args) && args[end] != ";" && (args[end] != "+" || args[end-1] != "{}") {
 				end++
 			}
-			c.runsOnFound(args[1:end], roots, selective, strings.HasSuffix(primary, "dir"))
+			c.runsOnFound(args[1:end], s, strings.HasSuffix(primary, "dir"))
 			args = args[end:]
 		}
+		s.narrow(primary, value)
 	}
 }
 
-// runsOnFound judges a command that is run for each file under roots. Without
-// a test, the roots themselves are among those files.
-func (c *call) runsOnFound(argv, roots []string, selective, inTheirDir bool) {
+// selection is the files that a find expression has let through so far.
+type selection struct {
+	roots   []string
+	tested  bool // some are left out for what they are
+	shallow bool // those beyond a depth are left out
+	plain   bool // only regular files are left
+}
+
+func (s *selection) narrow(primary, value string) {
+	switch {
+	case primary == "-maxdepth":
+		s.shallow = true
+	case primary == "-type" && value == "f":
+		s.plain = true
+	case primary == "-mindepth" && in("0 1", value), in("-name -iname -path", primary) && value == "*":
+	case !in(findNeutral, primary):
+		s.tested = true
+	}
+}
+
+// runsOnFound judges a command that is run for each file under the roots.
+// Without a test, the roots themselves are among those files.
+func (c *call) runsOnFound(argv []string, s selection, inTheirDir bool) {
 	if len(argv) == 0 {
 		return
 	}
-	for _, root := range roots {
+	for _, root := range s.roots {
 		if !c.j.spend(lookCost + size(argv)) {
 			return
 		}
-		if selective || strings.Contains(argv[0], "{}") {
+		// find does the recursion that the command would need an option for.
+		if !s.tested && !s.shallow && in("rm unlink shred", path.Base(argv[0])) && slices.Contains(argv, "{}") {
+			c.sweeps(root, "removes", false)
+		}
+		if s.tested || s.plain || strings.Contains(argv[0], "{}") {
 			root += "/" + unknown
 		}
 		root = absolute(c.dir, root)
@@ -99,70 +122,5 @@ func (c *call) fd() {
 			c.runs(append(c.substitute(argv, "{}", unknown), unknown))
 		}
 		return
-	}
-}
-
-func (c *call) sed() {
-	o := getopt.Parse(getopt.GNU, c.args, "e|expression= f|file= i|I|in-place? l|line-length= sandbox")
-	scripts, files := o.Values("e"), o.Operands
-	if !o.Has("e", "f") {
-		if o.Has("i") && o.Operand(0) == "" { // BSD's sed -i ''
-			o.Operands = o.After(1)
-		}
-		scripts, files = []string{o.Operand(0)}, o.After(1)
-	}
-	if o.Has("i") {
-		for _, file := range files {
-			if c.writes(file).place == elsewhere && c.Rule == "file" {
-				c.Reason = "edits files in place"
-			}
-		}
-		if len(files) == 0 || strings.Contains(o.Value("i"), "/") {
-			c.is(Write, "file", "edits files in place")
-		}
-	}
-	if !o.Has("sandbox") {
-		c.hasEffects(inline.Sed(strings.Join(scripts, "\n")), o.Values("f"))
-	}
-}
-
-func (c *call) awk() {
-	o := getopt.Parse(getopt.InOrder, c.args, "F|field-separator= v|assign= f|file|E|exec= e|source= W=",
-		"i|include= l|load= o|pretty-print? p|profile? d|dump-variables? D|debug?")
-	program, files := strings.Join(o.Values("e"), "\n"), o.Operands
-	if !o.Has("e", "f") {
-		program, files = o.Operand(0), o.After(1)
-	}
-	if o.From(1) || o.Has("W") && !in("version interactive", o.Value("W")) {
-		c.is(Write, "script", "loads code or writes files")
-	}
-	if slices.Contains(o.Values("i"), "inplace") {
-		for _, file := range files {
-			c.writes(file)
-		}
-	}
-	c.hasEffects(inline.Awk(program), o.Values("f"))
-}
-
-// hasEffects judges a sed or awk program, and the files that hold more of it.
-func (c *call) hasEffects(e inline.Effects, programFiles []string) {
-	for _, file := range e.Files {
-		if hasPrefixIn("/inet/ /inet4/ /inet6/", file) {
-			c.connects(unknown)
-		} else {
-			c.writes(cmp.Or(file, unknown))
-		}
-	}
-	for _, command := range e.Commands {
-		c.runsOption("its program", command)
-	}
-	if e.Opaque {
-		c.is(Write, "runs-program", "its program runs commands or writes files")
-	}
-	for _, file := range programFiles {
-		if isForeignFile(file) || isStdin(file) && leadsForeign(c.stdin) {
-			c.runsForeign()
-		}
-		c.is(Write, "script", "runs a script")
 	}
 }

@@ -24,10 +24,17 @@ func (c *call) onlyLists() bool {
 func (c *call) serviceManager() {
 	o := getopt.Parse(getopt.GNU, c.args, "H|host= M|machine= t|type= p|property= s|signal= n|lines= o|output= message= when= job-mode=")
 	verb := o.Operand(0)
-	if in("start isolate restart", verb) && strings.HasSuffix(o.Operand(1), ".target") {
-		verb = strings.TrimSuffix(o.Operand(1), ".target")
+	if unit := o.Operand(1); in("start isolate restart", verb) {
+		if name, ok := strings.CutSuffix(unit, ".target"); ok {
+			verb = name
+		} else if name, ok := strings.CutPrefix(unit, "systemd-"); ok {
+			verb = strings.TrimSuffix(name, ".service")
+		}
 	}
-	if c.name != "systemctl" && in("0 6", verb) || c.name == "systemctl" && (in(powerSwitches, verb) || verb == "soft-reboot") {
+	if in("init telinit", c.name) {
+		verb = "runlevel" + verb
+	}
+	if in(powerSwitches, verb) || in("soft-reboot runlevel0 runlevel6 ctrl-alt-del", verb) {
 		c.stopsMachine()
 	}
 	c.needsPrivilege()
@@ -56,5 +63,44 @@ func (c *call) setting() {
 	}
 	if changes {
 		c.is(Privileged, "setting", "changes a setting of the machine")
+	}
+}
+
+// diskTool is an administrator's tool that overwrites a disk only when it is told to.
+type diskTool struct {
+	names   string
+	verbs   string // "*" if it always does
+	options string
+}
+
+var diskTools = [...]diskTool{
+	{names: "cryptsetup", verbs: "luksFormat erase luksErase reencrypt"},
+	{names: "nvme", verbs: "format sanitize write write-zeroes"},
+	{names: "diskutil", verbs: "eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk"},
+	{names: "badblocks", options: "w"},
+	{names: "hdparm", options: "security-erase security-erase-enhanced write-sector trim-sector-ranges"},
+	{names: "pvcreate nwipe", verbs: "*"},
+}
+
+func findDiskTool(name string) *diskTool {
+	for i := range diskTools {
+		if in(diskTools[i].names, name) {
+			return &diskTools[i]
+		}
+	}
+	return nil
+}
+
+func (c *call) useDiskTool() {
+	t := findDiskTool(c.name)
+	c.needsPrivilege()
+	o := getopt.Parse(getopt.Exact, c.args, t.options)
+	if t.verbs != "*" && !anyIn(t.verbs, o.Operands) && !o.From(0) {
+		return
+	}
+	for _, operand := range o.Operands {
+		if c.target(operand).place == device {
+			c.writes(operand)
+		}
 	}
 }

@@ -75,6 +75,9 @@ func (c *call) useTool(t *tool) {
 		return
 	}
 	o := t.parse(getopt.GNU, args)
+	if in("deno bun", c.name) && c.runtime(o) {
+		return
+	}
 	class := t.subcommand(o)
 	if class == Write && t.onlyChecks(o) {
 		class = BuildTest

@@ -131,7 +131,11 @@ func (e *expansion) parts(parts []syntax.WordPart, quoted bool) {
 		case *syntax.ParamExp:
 			e.parameter(part, quoted)
 		case *syntax.CmdSubst:
-			e.result(strings.TrimRight(nameless(j.subshell(part.Stmts)), "\n"), quoted)
+			output := j.subshell(part.Stmts)
+			if file := fileOf(output); file != "" {
+				j.embedded = append(j.embedded, file)
+			}
+			e.result(strings.TrimRight(nameless(output), "\n"), quoted)
 		case *syntax.ProcSubst:
 			e.write("/dev/fd/" + j.processSubstitution(part))
 		case *syntax.ArithmExp:
@@ -324,7 +328,7 @@ func (j *judge) within(node syntax.Node) {
 	syntax.Walk(node, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.Word:
-			j.text(n)
+			j.subscript(j.text(n))
 		case *syntax.ParenArithm:
 			j.within(n.X)
 		case *syntax.ParenTest:

@@ -1,6 +1,9 @@
 package inline
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Awk reads an awk program.
 func Awk(program string) (e Effects) {
@@ -10,6 +13,11 @@ func Awk(program string) (e Effects) {
 		operand  bool   // after a value, where "/" divides
 		literal  string // the token before, if it was a string
 	)
+	const short = 64
+	if len(program) < short {
+		dense := strings.Join(strings.Fields(program), "")
+		e.RunsInput = slices.Contains([]string{`{system($0)}`, `{print|"sh"}`, `{print|"bash"}`, `{print$0|"sh"}`}, dense)
+	}
 	for program != "" {
 		c, rest, previous := program[0], program[1:], literal
 		wasOperand := operand

@@ -1,16 +1,22 @@
 package inline
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // The calls of Python, JavaScript, Perl, Ruby and PHP, by what they do.
 const (
-	evaluators = "exec eval Function runInThisContext runInNewContext instance_eval"
-	fetchers   = `urlopen( requests.get( httpx.get( fetch( https.get( http.get( Net::HTTP URI.open( LWP::
+	evaluators = "exec eval Function runInThisContext runInNewContext instance_eval class_eval module_eval"
+	launchers  = "system popen execSync shell_exec passthru getoutput check_output check_call"
+	sweepers   = "rmtree rm_rf rm_r remove_tree rmSync"
+	fetchers   = `urlopen( requests.get( requests.post( httpx.get( axios.get( decodebytes( fetch( https.get( http.get( Net::HTTP URI.open( LWP::
 		HTTP::Tiny curl_exec( b64decode( a85decode( b85decode( b32decode( fromhex( unhexlify( atob(
 		decode64( decode_base64( base64_decode( 'base64') "base64") file_get_contents('http
 		file_get_contents("http get('http get("http open('http open("http`
 	inputs = "stdin STDIN <> readFileSync(0 open(0) input() ARGF"
-	bombs  = "forkwhilefork forkwhile1 while1:os.fork() whileTrue:os.fork() loop{fork} while(1){fork while(true){pcntl_fork"
+	bombs  = "forkwhilefork forkwhile1 while1:os.fork() whileTrue:os.fork() loop{fork} while(1){fork while(true){pcntl_fork" +
+		" fork()while1 fork()whilefork forkwhiletrue loopdofork for(;;){fork"
 )
 
 // RunsFetched reports whether code evaluates text that it downloads or decodes.
@@ -35,34 +41,86 @@ func evaluates(code, sources string) bool {
 	if !containsAny(code, sources) {
 		return false
 	}
-	const mostCalls = 100
-	calls := 0
-	for i := 0; i < len(code) && calls < mostCalls; {
-		start := i
-		switch c := code[i]; {
-		case c == '"' || c == '\'':
-			i = afterString(code, i)
-			continue
-		case c == '#':
-			line, _, _ := strings.Cut(code[i:], "\n")
-			i += len(line)
-			continue
-		case !isWordByte(c):
-			i++
+	for call := range calls(code) {
+		if call.runs() && (containsAny(call.argument, sources) || assignedFrom(call.before, call.argument, sources) ||
+			strings.HasSuffix(call.before, ".then(") && containsAny(call.before, sources)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Literals returns the shell commands that code runs and the trees that it
+// removes, where a call spells one out as a single string.
+func Literals(code string) (commands, trees []string) {
+	if !containsAny(code, launchers) && !containsAny(code, sweepers) {
+		return nil, nil
+	}
+	for call := range calls(code) {
+		text := strings.TrimLeft(call.argument, "( ")
+		if text == "" || text[0] != '"' && text[0] != '\'' {
 			continue
 		}
-		for i < len(code) && isWordByte(code[i]) {
-			i++
-		}
-		word, before := code[start:i], code[:start]
-		method := strings.HasSuffix(before, ".") && !strings.HasPrefix(word, "runIn")
-		if method || !strings.Contains(" "+evaluators+" ", " "+word+" ") {
+		end := afterString(text, 0)
+		rest := strings.TrimLeft(text[end:], " ")
+		// Escapes and interpolation differ between the languages.
+		if end < 2 || strings.ContainsAny(text[:end], `\$#`) || rest != "" && rest[0] != ')' && rest[0] != ',' {
 			continue
 		}
-		calls++
-		argument := expression(code[i:])
-		if containsAny(argument, sources) || assignedFrom(before, argument, sources) ||
-			strings.HasSuffix(before, ".then(") && containsAny(before, sources) {
+		if literal := text[1 : end-1]; among(launchers, call.name) {
+			commands = append(commands, literal)
+		} else if among(sweepers, call.name) && (call.name != "rmSync" || strings.Contains(rest, "recursive")) {
+			trees = append(trees, literal)
+		}
+	}
+	return commands, trees
+}
+
+// call is a use of one of the names in the lists above.
+type call struct{ name, before, argument string }
+
+// runs reports whether the call takes its argument as a program. A method
+// named exec more likely matches a pattern, and a shell command that begins
+// with a string only has data in it.
+func (c call) runs() bool {
+	if among(launchers, c.name) {
+		text := strings.TrimLeft(c.argument, "( f")
+		return text != "" && !strings.Contains("\"'`[", text[:1])
+	}
+	return among(evaluators, c.name) && (!strings.HasSuffix(c.before, ".") || strings.HasPrefix(c.name, "runIn"))
+}
+
+// calls yields the first calls that are outside strings and comments.
+func calls(code string) iter.Seq[call] {
+	const most = 100
+	return func(yield func(call) bool) {
+		for i, n := 0, 0; i < len(code) && n < most; {
+			start := i
+			switch c := code[i]; {
+			case c == '"' || c == '\'' || c == '`':
+				i = afterString(code, i)
+			case c == '#' || strings.HasPrefix(code[i:], "// "):
+				line, _, _ := strings.Cut(code[i:], "\n")
+				i += len(line)
+			case !isWordByte(c):
+				i++
+			default:
+				for i < len(code) && isWordByte(code[i]) {
+					i++
+				}
+				if name := code[start:i]; among(evaluators+" "+launchers+" "+sweepers, name) {
+					if n++; !yield(call{name, code[:start], expression(code[i:])}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func among(list, word string) bool {
+	for item := range strings.FieldsSeq(list) {
+		if item == word {
 			return true
 		}
 	}

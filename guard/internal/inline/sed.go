@@ -7,13 +7,15 @@ import "strings"
 
 // Effects is what a sed or awk program does to the world.
 type Effects struct {
-	Files    []string // that it writes
-	Commands []string // that it hands to a shell
-	Opaque   bool     // it writes or runs something that its text does not spell out
+	Files     []string // that it writes
+	Commands  []string // that it hands to a shell
+	Opaque    bool     // it writes or runs something that its text does not spell out
+	RunsInput bool     // it hands each line of its input to a shell, unchanged
 }
 
 // Sed reads a GNU sed script.
 func Sed(script string) (e Effects) {
+	e.RunsInput = strings.TrimSpace(script) == "e"
 	for script != "" {
 		command, rest := script[0], script[1:]
 		var line string
