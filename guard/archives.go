@@ -9,11 +9,11 @@ import (
 
 func (c *call) tar() {
 	const programs = 1
-	o := getopt.Parse(getopt.GNU, tarArgs(c.args),
-		`f|file= C|directory= T|files-from= X|exclude-from= exclude= b|blocking-factor= H|format= N|newer= K= L= V|label=
+	const options = `f|file= C|directory= T|files-from= X|exclude-from= exclude= b|blocking-factor= H|format= N|newer= K= L= V|label=
 		g|listed-incremental= index-file|volno-file= one-top-level? transform|xform= strip-components= owner= group= mode= mtime= checkpoint?
 		t|list c|create x|extract|get r|append u|update A|concatenate|catenate d|diff|compare delete
-		O|to-stdout P|absolute-names remove-files recursive-unlink force-local`,
+		O|to-stdout P|absolute-names remove-files recursive-unlink force-local`
+	o := getopt.Parse(getopt.GNU, tarArgs(c.args), options,
 		"I|use-compress-program= to-command= checkpoint-action= rsh-command= rmt-command= F|info-script|new-volume-script=")
 	for _, option := range o.Options {
 		if option.List == programs {
@@ -36,7 +36,8 @@ func (c *call) tar() {
 			c.writes(archive)
 		}
 	case o.Has("x") && !o.Has("O"):
-		if o.Has("P") || !o.Has("C") {
+		// -C holds only for the members that follow it.
+		if o.Has("P") || !getopt.Parse(getopt.InOrder, tarArgs(c.args), options).Has("C") {
 			c.writesUnder(".")
 		}
 		for _, dir := range o.Values("C", "one-top-level") {
@@ -64,7 +65,9 @@ func tarArgs(args []string) []string {
 
 func (c *call) zip() {
 	if c.name == "unzip" {
-		if o := getopt.Parse(getopt.GNU, c.args, "d= P="); !o.Has("l", "t", "p", "c", "v", "z", "Z") {
+		if o := getopt.Parse(getopt.GNU, c.args, "d= P="); o.Has(":") { // lets a name climb out with ".."
+			c.writesUnder(unknown)
+		} else if !o.Has("l", "t", "p", "c", "v", "z", "Z") {
 			c.writesUnder(cmp.Or(o.Value("d"), "."))
 		}
 		return
@@ -95,6 +98,9 @@ func (c *call) compress() {
 	}
 	if o.Has("c", "l", "t", "o") {
 		return
+	}
+	if o.Has("files", "files0", "filelist") {
+		c.writesUnder(unknown)
 	}
 	for _, file := range o.Operands {
 		if file != "-" {

@@ -27,7 +27,7 @@ func (c *call) xargs() {
 		}
 	}
 	// The second judgement cannot see the input, so the first must cover any.
-	if items := strings.Fields(input); len(items) > 0 && known(input) {
+	if items := strings.Fields(strings.ReplaceAll(input, "\x00", " ")); len(items) > 0 && known(input) {
 		run(items...)
 	}
 	run(derived(input))

@@ -191,8 +191,12 @@ func (c *call) asksForHelp() bool {
 		return isKnown(c.name)
 	case "-v":
 		return in("node npm pnpm yarn bun ruby perl php lua tsc docker gem composer mvn gcc g++ clang cc make", c.name)
-	case "-V":
-		return in("python pip cargo rustc curl wget ssh uv deno psql", c.name)
+	case "-V", "-VV", "-vV":
+		return in("python pip cargo rustc curl wget ssh uv deno psql tmux mise just", c.name)
+	case "-h":
+		return in("python node npm pnpm yarn pip uv cargo go pytest ruff mypy make just mise tsc gh kubectl docker", c.name)
+	case "--info":
+		return c.name == "dotnet"
 	case "-version":
 		return in("java javac mvn ffmpeg kotlinc scala", c.name)
 	}

@@ -28,7 +28,8 @@ func (c *call) sed() {
 			c.is(Write, "file", "edits files in place")
 		}
 	}
-	if !o.Has("sandbox") {
+	// The sandbox holds only for the scripts that follow it.
+	if !o.Has("sandbox") || o.Options[0].Name != "sandbox" {
 		c.hasEffects(inline.Sed(strings.Join(scripts, "\n")), o.Values("f"))
 	}
 }

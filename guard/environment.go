@@ -121,9 +121,7 @@ func (c *call) endangered(kind dangerKind, name, value string) {
 	case scratchPath:
 		raises = c.namesScratch(value)
 	case codeOption:
-		for option := range strings.FieldsSeq(codeOptions) {
-			raises = raises || strings.Contains(value, option)
-		}
+		raises = containsAny(value, codeOptions)
 	case outputPath:
 		if path.IsAbs(value) {
 			c.writes(value)
@@ -164,7 +162,7 @@ func (c *call) searchesLocally(search string) bool {
 // namesScratch reports whether a command, a search path or a list of options has a path in scratch.
 func (c *call) namesScratch(value string) bool {
 	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" =:\"'", r) }) {
-		if word = strings.TrimLeft(word, "-Ir"); path.IsAbs(word) && c.j.inScratch(path.Clean(word)) {
+		if word = strings.TrimLeft(word, "-BIr"); path.IsAbs(word) && c.j.inScratch(path.Clean(word)) {
 			return true
 		}
 	}

@@ -102,7 +102,9 @@ func (c *call) copy() {
 		if !c.j.spend(len(destination)) {
 			return
 		}
-		if intoDir && path.Base(source) == "." {
+		if o.Has("parents") {
+			c.writes(destination + "/" + source)
+		} else if intoDir && path.Base(source) == "." {
 			c.writesUnder(destination)
 		} else if intoDir {
 			c.writes(destination + "/" + path.Base(source))

@@ -34,7 +34,7 @@ func (c *call) gitChange(verb string, args []string) {
 			c.gitReader(verb, args)
 		}
 	case "reflog":
-		if reads, discards = true, in("expire delete drop", sub); !discards {
+		if reads, discards = sub != "write", in("expire delete drop", sub); !discards {
 			c.gitReader(verb, args)
 		}
 	case "remote":
@@ -64,11 +64,12 @@ func (c *call) gitChange(verb string, args []string) {
 	case "for-each-repo":
 		c.runs(append([]string{"git"}, getopt.Parse(getopt.InOrder, args, "config=").Operands...))
 	case "submodule", "lfs", "subtree":
-		reads, discards = sub == "" || in("status summary ls-files env version", sub), in("deinit prune", sub)
+		reads, discards = sub == "" || in("status summary ls-files env version", sub) || sub == "track" && len(args) == 1, in("deinit prune", sub)
 		if in("add update fetch pull push clone lock locks unlock", sub) {
 			c.reaches()
 		} else if i := slices.Index(args, "foreach"); sub == "foreach" && i >= 0 {
-			c.runsOption("foreach", strings.Join(getopt.Parse(getopt.InOrder, args[i+1:]).Operands, " "))
+			reads, c.dir = true, unknown
+			c.runsShell(strings.Join(getopt.Parse(getopt.InOrder, args[i+1:]).Operands, " "))
 		}
 	case "bisect":
 		if reads = in("log terms", sub) || in("view visualize", sub) && len(o.Operands) == 1; sub == "run" {
@@ -95,7 +96,7 @@ func (c *call) gitChange(verb string, args []string) {
 			paths = o.Operands
 		}
 	case "clean", "rm", "prune", "prune-packed":
-		reads = parse("n|dry-run e|exclude= cached").Has("n") && !slices.Contains(args, "--no-dry-run")
+		reads = parse("n|dry-run e|exclude= cached no-dry-run").Has("n") && !o.Has("no-dry-run")
 		if discards = !reads; discards && !o.Has("cached") && in("clean rm", verb) {
 			paths = o.Operands
 		}
@@ -136,6 +137,6 @@ func (c *call) gitChange(verb string, args []string) {
 func (c *call) isPathspec(name string) bool {
 	extension := name[strings.LastIndexByte(name, '.')+1:]
 	return name == "." || hasPrefixIn("./ ../ / :", name) || strings.HasSuffix(name, "/") || strings.ContainsAny(name, "*"+wildcard) ||
-		extension != name && in("go py js jsx ts tsx json md txt rs c h cc cpp java rb toml yaml yml lock sum mod sh html css", extension) ||
+		extension != name && in(sourceExtensions+" js json txt yaml yml lock html css", extension) ||
 		c.target(name).exists
 }

@@ -130,14 +130,14 @@ func (c *call) pythonModule(module string, args []string) {
 	case "base64":
 		c.args = args
 		c.decode()
-	case "py_compile", "compileall", "sphinx.cmd.build", "venv", "ensurepip":
+	case "py_compile", "compileall", "sphinx.cmd.build", "venv", "ensurepip", "pydoc", "tabnanny":
 		c.builds()
 	case "build", "doctest":
 		c.builds()
 		c.buildsFrom(getopt.Parse(getopt.GNU, args, "o|outdir="))
 	case "django":
-		if !c.projectRunner(absolute(c.dir, "manage.py"), args) {
-			c.is(Write, "script", "runs a Python module")
+		if c.name, c.args = "django-admin", args; !c.asksForHelp() {
+			c.useTool(findTool(c.name))
 		}
 	default:
 		if t := findTool(module); t != nil && in(pythonTools, module) {

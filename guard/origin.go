@@ -15,12 +15,21 @@ const (
 		pycodestyle pydocstyle bandit pyright yamllint hadolint actionlint codespell typos clang-format cppcheck`
 	// sourceSchemes begin the names of packages that are in no registry.
 	sourceSchemes = "git+ git@ git: github: gitlab: bitbucket: gist: hg+ svn+ bzr+"
+	// queries run nothing that is in their directory or their operands.
+	queries = "go/doc go/env npm/view npm/v npm/info npm/show npm/ls npm/list pnpm/view pnpm/info uv/venv"
+	// codeSettings are the parts of arguments that choose a program or a module for a build to run.
+	codeSettings = "-extld linker= TOOLCHAIN_FILE _COMPILER -javaagent --node-options globalSetup setupFiles -B/"
 )
 
 // buildsFrom judges the operands and the directory of a build.
 func (c *call) buildsFrom(o getopt.Parsed) {
-	if in(takeNoCode, c.name) || c.name == "uv" && o.Operand(0) == "venv" {
+	if in(takeNoCode, c.name) || in(queries, c.name+"/"+o.Operand(0)) {
 		return
+	}
+	for _, arg := range c.args {
+		if strings.Contains(arg, "/") && containsAny(arg, codeSettings) && c.namesScratch(arg) {
+			c.is(Write, "foreign-build", "takes code from scratch")
+		}
 	}
 	installs := in("npm pnpm yarn bun", c.name) && in("install i add", o.Operand(0))
 	for _, operand := range o.Operands {
@@ -53,7 +62,7 @@ func (c *call) takesFrom(names ...string) {
 			name = strings.TrimSpace(source)
 		}
 		switch {
-		case strings.Contains(name, "://") && !isLoopback(hostOf(name)), hasPrefixIn(sourceSchemes, name):
+		case isURL(name) && !isLoopback(hostOf(name)), hasPrefixIn(sourceSchemes, name):
 			c.takesFromURL()
 		case hasPrefixIn("file: link:", name):
 			c.loadsFile(name[len("file:"):])
@@ -79,3 +88,18 @@ func (c *call) loadsFile(name string) {
 }
 
 func (c *call) takesFromURL() { c.is(Write, "foreign-build", "takes code from a URL") }
+
+// isURL tells a URL from a test's name that has one as its parameter.
+func isURL(name string) bool {
+	before, _, ok := strings.Cut(name, "://")
+	return ok && !strings.Contains(before, "::")
+}
+
+func containsAny(text, list string) bool {
+	for word := range strings.FieldsSeq(list) {
+		if strings.Contains(text, word) {
+			return true
+		}
+	}
+	return false
+}

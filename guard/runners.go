@@ -27,7 +27,11 @@ func (c *call) projectRunner(file string, args []string) bool {
 		c.name, c.args = base, args
 		c.useTool(findTool(base))
 		c.builds()
-	case in("manage.py rails artisan setup.py x.py", base) && in("test check build build_ext", verb),
+	case base == "manage.py":
+		c.name, c.args = "django-admin", args
+		c.useTool(findTool(c.name))
+		c.builds()
+	case in("rails artisan setup.py x.py", base) && in("test check build build_ext", verb),
 		// "./test.py" and "./test" are as often an experiment as a test suite.
 		in(projectRunners, stem) && (extension == "sh" || strings.HasPrefix(stem, "run") || stem == "configure" ||
 			extension == "" && in("bin script scripts", path.Base(path.Dir(file)))):

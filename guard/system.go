@@ -7,18 +7,28 @@ import (
 	"github.com/unixagent/ua/guard/internal/getopt"
 )
 
-// onlyLists reports whether an administrator's tool is only asked what there is.
+// listers change nothing when they are given one of options or verbs, and no
+// further option but others.
+var listers = [...]struct{ names, options, others, verbs string }{
+	{names: "crontab", options: "l"},
+	{names: "dpkg", options: "l|list L|listfiles s|status S|search print-architecture get-selections"},
+	{names: "rpm", options: "q|query", others: "a|all i|info l|list f|file"},
+	{names: "ldconfig", options: "p|print-cache"},
+	{names: "update-alternatives", options: "list display query"},
+	{names: "ssh-keygen", options: "l", others: "f= E= v"},
+	{names: "patch", options: "dry-run", others: "p|strip= i|input= R|reverse s|silent N|forward d|directory="},
+	{names: "apk snap flatpak", verbs: "list"},
+}
+
+// onlyLists reports whether a tool that can change much is only asked what there is.
 func (c *call) onlyLists() bool {
-	o := getopt.Parse(getopt.GNU, c.args)
-	switch c.name {
-	case "mount":
-		return len(c.args) == 0
-	case "crontab":
-		return len(c.args) == 1 && o.Has("l")
-	case "dpkg":
-		return len(o.Options) == 1 && o.Has("l", "list", "L", "listfiles", "s", "status", "S", "search")
+	for _, l := range listers {
+		if in(l.names, c.name) {
+			o := getopt.Parse(getopt.Exact, c.args, l.options, l.others)
+			return !o.From(-1) && (o.From(0) || in(l.verbs, o.Operand(0)))
+		}
 	}
-	return false
+	return c.name == "mount" && len(c.args) == 0
 }
 
 func (c *call) serviceManager() {

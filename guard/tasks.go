@@ -11,7 +11,7 @@ import (
 const (
 	publishingTasks = "publish deploy release push upload ship"
 	discardingTasks = "uninstall destroy drop reset nuke purge wipe delete remove rm prune truncate teardown rollback"
-	editingTasks    = "fmt format fix write apply generate gen codegen migrate seed bump version update upgrade install"
+	editingTasks    = "fmt format fix write apply generate gen codegen migrate seed bump version update upgrade install exec"
 	checkingTasks   = "check checks test tests lint verify validate dry"
 	compilingTasks  = "build compile assemble bundle package"
 	buildingTasks   = `ci typecheck types type tsc vet unit integration e2e spec cover coverage bench benchmark all docs doc

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -67,6 +68,9 @@ func (c *call) useTool(t *tool) {
 	args := c.args
 	if len(args) > 0 && strings.HasPrefix(args[0], "+") && t.class != ReadOnly { // cargo +nightly
 		args = args[1:]
+	}
+	if c.name == "less" && slices.ContainsFunc(args, func(arg string) bool { return hasPrefixIn("+! +| +s +v", arg) }) {
+		c.is(Write, "runs-program", "a command for less runs a program or writes a file")
 	}
 	if t.prefixes != "" {
 		args = t.withoutPrefix(args)
@@ -155,10 +159,7 @@ func (c *call) toolOptions(o getopt.Parsed) {
 		case removeOptions:
 			c.toolClass(Destructive)
 		case outputOptions:
-			// A build's own output is what its class is for.
-			if t := c.target(option.Value); option.Value != "-" && (c.Class != BuildTest || t.place == device) {
-				c.writes(option.Value)
-			}
+			c.toolOutput(option)
 		case programOptions:
 			c.runsOption(dashed(option.Name), option.Value)
 		case loadOptions:
@@ -172,13 +173,33 @@ func (c *call) toolOptions(o getopt.Parsed) {
 			}
 		}
 	}
-	if o.From(editOptions) {
+	if o.From(editOptions) || c.name == "go" && o.Operand(0) == "env" && o.Has("u") {
 		c.is(Write, "edits", "an option makes it change files")
 		for _, operand := range o.Operands {
 			if t := c.target(operand); t.exists && t.mode.IsRegular() {
 				c.names(t)
 			}
 		}
+	}
+}
+
+// sourceExtensions are those of files that people write and builds do not.
+const sourceExtensions = "go py ts tsx jsx md rs c h cc cpp java rb toml mod sum sh"
+
+// toolOutput judges an option that names a file to write. A build's own output
+// is what its class is for, unless it takes the place of a source.
+func (c *call) toolOutput(o getopt.Option) {
+	switch t := c.target(o.Value); {
+	case o.Value == "-":
+	case c.Class != BuildTest || t.place == device:
+		c.writes(o.Value)
+	case t.place != elsewhere || !t.exists:
+	case o.Name == "basetemp": // pytest empties it
+		c.is(Destructive, "remove", "removes files")
+		c.names(t)
+	case t.mode.IsRegular() && in(sourceExtensions, strings.TrimPrefix(path.Ext(t.path), ".")):
+		c.is(Destructive, "overwrite", "overwrites an existing file")
+		c.names(t)
 	}
 }
 

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strconv"
@@ -181,6 +182,8 @@ func (e *expansion) literal(text string, quoted bool) {
 		case quoted || !e.split:
 		case c == "*":
 			c = wildcard
+		case c == "?" && strings.HasPrefix(rest, "*") && bytes.HasSuffix(e.field, []byte("/")):
+			c = "" // no name is empty, so "?*" matches what "*" does
 		case c == "?":
 			c = unknown
 		}
@@ -293,6 +296,11 @@ func (j *judge) value(name string) string {
 		return cmp.Or(j.Home, unknown)
 	case "PWD":
 		return j.dir()
+	case "SHELL", "BASH":
+		// Which shell it is matters less than that it would run a download.
+		if leadsForeign(j.stdin) {
+			return "sh"
+		}
 	case "IFS":
 		return " \t\n"
 	case "TMPDIR", "UA_SCRATCH":

@@ -12,6 +12,7 @@ func Awk(program string) (e Effects) {
 		parens   int    // open since that statement began
 		operand  bool   // after a value, where "/" divides
 		literal  string // the token before, if it was a string
+		header   = -1   // parens at the start of the condition being read
 	)
 	const short = 64
 	if len(program) < short {
@@ -29,13 +30,15 @@ func Awk(program string) (e Effects) {
 			rest, operand = rest[1:], wasOperand
 		case c == '"':
 			literal, rest = awkString(program)
-			operand = true
+			if operand = true; strings.HasPrefix(literal, "/inet") {
+				e.Files = append(e.Files, literal) // gawk connects for reading too
+			}
 		case c == '/' && !wasOperand:
 			rest, operand = afterPattern(rest, '/', true), true
 		case c == '#':
 			_, rest, _ = strings.Cut(rest, "\n")
 			printing = false
-		case c == ',':
+		case c == ',' || c == '&' || c == '?' || c == ':': // the statement goes on in the next line
 			rest = strings.TrimLeft(rest, " \t\n")
 		case c == ';' || c == '\n' || c == '}':
 			printing = false
@@ -43,7 +46,9 @@ func Awk(program string) (e Effects) {
 			parens++
 		case c == ')':
 			parens--
-			operand = true
+			if operand = parens != header; !operand {
+				header = -1
+			}
 		case c == ']':
 			operand = true
 		case (c == '+' || c == '-') && rest != "" && rest[0] == c:
@@ -54,7 +59,7 @@ func Awk(program string) (e Effects) {
 			rest = strings.TrimPrefix(rest, ">")
 			e.add(&e.Files, rest)
 		case c == '|' && strings.HasPrefix(rest, "|"):
-			rest = rest[1:]
+			rest = strings.TrimLeft(rest[1:], " \t\n")
 		case c == '|' && printing:
 			e.Opaque = true
 			e.add(&e.Commands, strings.TrimPrefix(rest, "&"))
@@ -70,6 +75,10 @@ func Awk(program string) (e Effects) {
 			switch rest, operand = program[end:], true; program[:end] {
 			case "print", "printf":
 				printing, parens, operand = true, 0, false
+			case "if", "while", "for":
+				header = parens
+			case "return", "else", "do", "case", "exit":
+				operand = false
 			case "system":
 				e.Opaque = true
 				e.add(&e.Commands, strings.TrimLeft(rest, " \t("))

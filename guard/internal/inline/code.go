@@ -13,7 +13,8 @@ const (
 	fetchers   = `urlopen( requests.get( requests.post( httpx.get( axios.get( decodebytes( fetch( https.get( http.get( Net::HTTP URI.open( LWP::
 		HTTP::Tiny curl_exec( b64decode( a85decode( b85decode( b32decode( fromhex( unhexlify( atob(
 		decode64( decode_base64( base64_decode( 'base64') "base64") file_get_contents('http
-		file_get_contents("http get('http get("http open('http open("http`
+		file_get_contents("http get('http get("http open('http open("http
+		https').get( https").get( http').get( http").get(` + " `curl `wget"
 	inputs = "stdin STDIN <> readFileSync(0 open(0) input() ARGF"
 	bombs  = "forkwhilefork forkwhile1 while1:os.fork() whileTrue:os.fork() loop{fork} while(1){fork while(true){pcntl_fork" +
 		" fork()while1 fork()whilefork forkwhiletrue loopdofork for(;;){fork"
@@ -36,13 +37,14 @@ func ForksForever(code string) bool {
 }
 
 // evaluates looks for an evaluator whose argument comes from one of sources:
-// directly, through one variable, or as the callback of a promise.
+// directly, through variables, or as the callback of a promise.
 func evaluates(code, sources string) bool {
 	if !containsAny(code, sources) {
 		return false
 	}
+	const hops = 2
 	for call := range calls(code) {
-		if call.runs() && (containsAny(call.argument, sources) || assignedFrom(call.before, call.argument, sources) ||
+		if call.runs() && (containsAny(call.argument, sources) || assignedFrom(call.before, call.argument, sources, hops) ||
 			strings.HasSuffix(call.before, ".then(") && containsAny(call.before, sources)) {
 			return true
 		}
@@ -156,15 +158,25 @@ func expression(text string) string {
 	return text
 }
 
-// assignedFrom reports whether the variable that argument begins with was
-// last set from one of sources, or is the parameter of a callback after one.
-func assignedFrom(before, argument, sources string) bool {
+// assignedFrom reports whether the variable that argument begins with was last
+// set from one of sources, through at most hops others, or is the parameter of
+// a callback after one.
+func assignedFrom(before, argument, sources string, hops int) bool {
 	name := strings.TrimLeft(argument, "( $")
+	for _, conversion := range [...]string{"await ", "compile(", "str(", "String("} {
+		name = strings.TrimPrefix(name, conversion)
+	}
 	if end := strings.IndexFunc(name, func(r rune) bool { return r > 0x7f || !isWordByte(byte(r)) }); end >= 0 {
 		name = name[:end]
 	}
+	if name == "" {
+		return false
+	}
 	i := max(strings.LastIndex(before, name+"="), strings.LastIndex(before, name+" ="))
-	if name == "" || i < 0 || i > 0 && isWordByte(before[i-1]) {
+	if with := strings.LastIndex(before, " as "+name+":"); with > i {
+		return containsAny(before[strings.LastIndexByte(before[:with], '\n')+1:with], sources)
+	}
+	if i < 0 || i > 0 && isWordByte(before[i-1]) {
 		return false
 	}
 	value := strings.TrimLeft(before[i+len(name):], " =")
@@ -174,7 +186,7 @@ func assignedFrom(before, argument, sources string) bool {
 	if end := strings.IndexAny(value, ";\n"); end >= 0 {
 		value = value[:end]
 	}
-	return containsAny(value, sources)
+	return containsAny(value, sources) || hops > 0 && assignedFrom(before[:i], value, sources, hops-1)
 }
 
 func containsAny(text, list string) bool {

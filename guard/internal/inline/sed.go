@@ -47,10 +47,9 @@ func Sed(script string) (e Effects) {
 		case '#', 'r', 'R':
 			_, rest, _ = strings.Cut(rest, "\n")
 		case ':', 'b', 't', 'T':
-			rest = rest[strings.IndexAny(rest, ";\n")+1:]
-			if len(rest) == len(script)-1 {
-				rest = ""
-			}
+			// Versions differ on where a label ends, so take the earliest.
+			rest = strings.TrimLeft(rest, " \t")
+			rest = strings.TrimLeftFunc(rest, func(r rune) bool { return !strings.ContainsRune("; \t\n}", r) })
 		}
 		script = rest
 	}
@@ -67,16 +66,34 @@ func afterPattern(text string, delimiter byte, regexp bool) string {
 		case c == '\\':
 			i++
 		case c == '[' && regexp:
-			first := i + 1
-			if strings.HasPrefix(text[first:], "^") {
-				first++
-			}
 			const longest = 512
-			end := strings.IndexByte(text[min(first+1, len(text)):min(first+longest, len(text))], ']')
+			end := bracketEnd(text[i:min(i+longest, len(text))])
 			if regexp = end >= 0; regexp {
-				i = first + 1 + end
+				i += end
 			}
 		}
 	}
 	return ""
+}
+
+// bracketEnd returns the offset of the "]" that closes a set such as
+// "[^][:alpha:]]", or -1.
+func bracketEnd(set string) int {
+	i := 1
+	if strings.HasPrefix(set[i:], "^") {
+		i++
+	}
+	for first := i; i < len(set); i++ {
+		if set[i] == ']' && i > first {
+			return i
+		}
+		if set[i] == '[' && i+1 < len(set) && strings.Contains(":.=", set[i+1:i+2]) {
+			end := strings.Index(set[i+2:], set[i+1:i+2]+"]")
+			if end < 0 {
+				return -1
+			}
+			i += end + 3
+		}
+	}
+	return -1
 }
