@@ -136,9 +136,7 @@ func (c *call) pythonModule(module string, args []string) {
 		c.builds()
 		c.buildsFrom(getopt.Parse(getopt.GNU, args, "o|outdir="))
 	case "django":
-		if c.name, c.args = "django-admin", args; !c.asksForHelp() {
-			c.useTool(findTool(c.name))
-		}
+		c.actsAs("django-admin", args)
 	default:
 		if t := findTool(module); t != nil && in(pythonTools, module) {
 			if c.name, c.args = module, args; !c.asksForHelp() {

@@ -28,8 +28,7 @@ func (c *call) projectRunner(file string, args []string) bool {
 		c.useTool(findTool(base))
 		c.builds()
 	case base == "manage.py":
-		c.name, c.args = "django-admin", args
-		c.useTool(findTool(c.name))
+		c.actsAs("django-admin", args)
 		c.builds()
 	case in("rails artisan setup.py x.py", base) && in("test check build build_ext", verb),
 		// "./test.py" and "./test" are as often an experiment as a test suite.
@@ -72,8 +71,17 @@ func (c *call) installedTool(file string, args []string) bool {
 	if t == nil || t.class == ReadOnly || !inPackage && !isToolDirectory(path.Clean(dir)) || c.target(file).place != elsewhere {
 		return false
 	}
-	c.name, c.args = name, args
-	c.useTool(t)
+	c.actsAs(name, args)
 	c.builds()
 	return true
+}
+
+// actsAs applies a tool's rules, and leaves the name and the arguments that a
+// policy rule will be matched against.
+func (c *call) actsAs(tool string, args []string) {
+	name, own := c.name, c.args
+	if c.name, c.args = tool, args; !c.asksForHelp() {
+		c.useTool(findTool(tool))
+	}
+	c.name, c.args = name, own
 }

@@ -74,7 +74,7 @@ var wrappers = [...]wrapper{
 	{names: "doas", class: Privileged, options: "u= a= s", inert: "C="},
 	{names: "pkexec run0 systemd-run", class: Privileged, options: "u|user|unit= p|property= E|setenv= uid= gid= slice= description=", dirs: "working-directory=", shell: true},
 	{names: "chroot gosu su-exec setuidgid", class: Privileged, options: "userspec= groups=", operands: 1, shell: true},
-	{names: "sg", class: Privileged, scripts: "c=", operands: 1, joins: true},
+	{names: "sg", class: Privileged, scripts: "c=", operands: anywhere},
 	{names: "chpst", class: Privileged, options: "u= U= e= b= n= l= L= m= o= p="},
 	{names: "nsenter", class: Privileged, options: "t|target= S|setuid= G|setgid=", shell: true},
 	{names: "unshare", class: Privileged, options: "S|setuid= G|setgid= R|root= map-user= map-group= propagation=", dirs: "w|wd=", shell: true},
@@ -189,24 +189,6 @@ func (c *call) unwrap(w *wrapper) {
 	default:
 		c.runs(argv)
 	}
-}
-
-// packageProgram returns the program of a package such as "eslint@9".
-func packageProgram(spec string) string {
-	if i := strings.IndexAny(spec[min(1, len(spec)):], "@="); i >= 0 {
-		spec = spec[:i+1]
-	}
-	switch spec {
-	case "@biomejs/biome":
-		return "biome"
-	case "@playwright/test":
-		return "playwright"
-	case "typescript":
-		return "tsc"
-	case "@angular/cli":
-		return "ng"
-	}
-	return spec
 }
 
 // assignments moves leading NAME=value operands into the environment.

@@ -69,7 +69,7 @@ func Literals(code string) (commands, trees []string) {
 		if end < 2 || strings.ContainsAny(text[:end], `\$#`) || rest != "" && rest[0] != ')' && rest[0] != ',' {
 			continue
 		}
-		if literal := text[1 : end-1]; among(launchers, call.name) {
+		if literal := text[1 : end-1]; call.launches() {
 			commands = append(commands, literal)
 		} else if among(sweepers, call.name) && (call.name != "rmSync" || strings.Contains(rest, "recursive")) {
 			trees = append(trees, literal)
@@ -81,11 +81,18 @@ func Literals(code string) (commands, trees []string) {
 // call is a use of one of the names in the lists above.
 type call struct{ name, before, argument string }
 
+// launches reports whether the call starts a shell, and is not some object's method of the same name.
+func (c call) launches() bool {
+	receiver, method := strings.CutSuffix(c.before, ".")
+	receiver = receiver[len(strings.TrimRightFunc(receiver, func(r rune) bool { return r < 0x80 && isWordByte(byte(r)) })):]
+	return among(launchers, c.name) && (!method || c.name == "execSync" || among("os subprocess IO Kernel", receiver))
+}
+
 // runs reports whether the call takes its argument as a program. A method
 // named exec more likely matches a pattern, and a shell command that begins
 // with a string only has data in it.
 func (c call) runs() bool {
-	if among(launchers, c.name) {
+	if c.launches() {
 		text := strings.TrimLeft(c.argument, "( f")
 		return text != "" && !strings.Contains("\"'`[", text[:1])
 	}
