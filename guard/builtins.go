@@ -69,7 +69,7 @@ func (c *call) shellBuiltin() bool {
 			j.forget()
 		}
 	case "trap":
-		if o := getopt.Parse(getopt.InOrder, c.args); len(o.Operands) > 1 && o.Operand(0) != "-" && len(o.Options) == 0 {
+		if o := getopt.Parse(getopt.InOrder, c.args); len(o.Operands) > 1 && o.Operand(0) != "-" && len(o.Options) == 0 && !j.declares(o.Operand(0)) {
 			j.isolated(func() {
 				j.assign(dirKey, unknown) // it runs later
 				j.forget()

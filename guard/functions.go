@@ -2,6 +2,7 @@ package guard
 
 import (
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -42,6 +43,19 @@ func (j *judge) declare(d *syntax.FuncDecl) {
 	}
 	j.declared, j.byName[d.Name.Value] = append(j.declared, f), f
 	j.assign(d.Name.Value+functionKey, "defined")
+}
+
+// declares reports whether a name on the deny list is a function that the text
+// defines at its top level, as a trap's handler may be after the trap is set.
+func (j *judge) declares(name string) bool {
+	if !deniedByName(name) || !j.spend(8*len(j.src)) {
+		return false
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(j.src), "")
+	return err == nil && slices.ContainsFunc(file.Stmts, func(s *syntax.Stmt) bool {
+		d, ok := s.Cmd.(*syntax.FuncDecl)
+		return ok && d.Name != nil && d.Name.Value == name
+	})
 }
 
 // uncalledFunctions judges the bodies that a later script may call.

@@ -157,7 +157,8 @@ func TestJudgeWrite(t *testing.T) {
 
 func TestJudgeCommand(t *testing.T) {
 	usual := strings.Fields(`PATH=/usr/bin HOME=/home/me PAGER=less EDITOR=vim GIT_EDITOR=true ENV=production
-		LD_LIBRARY_PATH=/opt/lib PYTHONPATH=/repo LD_PRELOAD= NODE_OPTIONS=--max-old-space-size=4096 GOFLAGS=-mod=mod`)
+		LD_LIBRARY_PATH=/opt/lib PYTHONPATH=/repo LD_PRELOAD= NODE_OPTIONS=--max-old-space-size=4096 GOFLAGS=-mod=mod
+		CC=clang MAKEFLAGS=-j8 RUSTC_WRAPPER=sccache GOROOT=/opt/go XDG_CONFIG_HOME=/home/me/.config TMPDIR=/tmp GOCACHE=/tmp/cache`)
 	for _, test := range []struct {
 		file string
 		args []string

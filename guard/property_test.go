@@ -88,7 +88,10 @@ func TestDisguisesNeverLowerTheClass(t *testing.T) {
 		"timeout 5 sh -c %", "xargs sh -c %", "sudo sh -c %", "command eval %", "echo % | sh", "bash <<< %", "ua -c %",
 		"code=%; eval \"$code\"", "flock /tmp/lock -c %", "watch %",
 	}
-	wrappers := []string{"env", "nice -n 1", "timeout 1", "nohup", "command", "exec", "stdbuf -oL", "busybox", "setsid", "sudo --"}
+	wrappers := []string{
+		"env", "nice -n 1", "timeout 1", "nohup", "command", "exec", "stdbuf -oL", "busybox", "setsid", "sudo --",
+		"ionice -c 3", "chrt -o 0", "setarch -R", "taskset 1", "tini --", "faketime now", "/lib64/ld-linux-x86-64.so.2",
+	}
 	random, f := rand.New(rand.NewPCG(1, 2)), testFacts()
 	for _, e := range examples(t, tables...) {
 		args, env := simpleCommand(t, e.script)
