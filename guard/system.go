@@ -7,27 +7,44 @@ import (
 	"github.com/unixagent/ua/guard/internal/getopt"
 )
 
-// onlyLists reports whether an administrator's tool is only asked what there is.
+// listers change nothing when they are given one of options or verbs, and no
+// further option but others.
+var listers = [...]struct{ names, options, others, verbs string }{
+	{names: "crontab", options: "l"},
+	{names: "dpkg", options: "l|list L|listfiles s|status S|search print-architecture get-selections"},
+	{names: "rpm", options: "q|query", others: "a|all i|info l|list f|file"},
+	{names: "ldconfig", options: "p|print-cache"},
+	{names: "update-alternatives", options: "list display query"},
+	{names: "ssh-keygen", options: "l", others: "f= E= v"},
+	{names: "patch", options: "dry-run", others: "p|strip= i|input= R|reverse s|silent N|forward d|directory="},
+	{names: "apk snap flatpak", verbs: "list"},
+}
+
+// onlyLists reports whether a tool that can change much is only asked what there is.
 func (c *call) onlyLists() bool {
-	o := getopt.Parse(getopt.GNU, c.args)
-	switch c.name {
-	case "mount":
-		return len(c.args) == 0
-	case "crontab":
-		return len(c.args) == 1 && o.Has("l")
-	case "dpkg":
-		return len(o.Options) == 1 && o.Has("l", "list", "L", "listfiles", "s", "status", "S", "search")
+	for _, l := range listers {
+		if in(l.names, c.name) {
+			o := getopt.Parse(getopt.Exact, c.args, l.options, l.others)
+			return !o.From(-1) && (o.From(0) || in(l.verbs, o.Operand(0)))
+		}
 	}
-	return false
+	return c.name == "mount" && len(c.args) == 0
 }
 
 func (c *call) serviceManager() {
 	o := getopt.Parse(getopt.GNU, c.args, "H|host= M|machine= t|type= p|property= s|signal= n|lines= o|output= message= when= job-mode=")
 	verb := o.Operand(0)
-	if in("start isolate restart", verb) && strings.HasSuffix(o.Operand(1), ".target") {
-		verb = strings.TrimSuffix(o.Operand(1), ".target")
+	if unit := o.Operand(1); in("start isolate restart", verb) {
+		if name, ok := strings.CutSuffix(unit, ".target"); ok {
+			verb = name
+		} else if name, ok := strings.CutPrefix(unit, "systemd-"); ok {
+			verb = strings.TrimSuffix(name, ".service")
+		}
 	}
-	if c.name != "systemctl" && in("0 6", verb) || c.name == "systemctl" && (in(powerSwitches, verb) || verb == "soft-reboot") {
+	if in("init telinit", c.name) {
+		verb = "runlevel" + verb
+	}
+	if in(powerSwitches, verb) || in("soft-reboot runlevel0 runlevel6 ctrl-alt-del", verb) {
 		c.stopsMachine()
 	}
 	c.needsPrivilege()
@@ -56,5 +73,44 @@ func (c *call) setting() {
 	}
 	if changes {
 		c.is(Privileged, "setting", "changes a setting of the machine")
+	}
+}
+
+// diskTool is an administrator's tool that overwrites a disk only when it is told to.
+type diskTool struct {
+	names   string
+	verbs   string // "*" if it always does
+	options string
+}
+
+var diskTools = [...]diskTool{
+	{names: "cryptsetup", verbs: "luksFormat erase luksErase reencrypt"},
+	{names: "nvme", verbs: "format sanitize write write-zeroes"},
+	{names: "diskutil", verbs: "eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk"},
+	{names: "badblocks", options: "w"},
+	{names: "hdparm", options: "security-erase security-erase-enhanced write-sector trim-sector-ranges"},
+	{names: "pvcreate nwipe", verbs: "*"},
+}
+
+func findDiskTool(name string) *diskTool {
+	for i := range diskTools {
+		if in(diskTools[i].names, name) {
+			return &diskTools[i]
+		}
+	}
+	return nil
+}
+
+func (c *call) useDiskTool() {
+	t := findDiskTool(c.name)
+	c.needsPrivilege()
+	o := getopt.Parse(getopt.Exact, c.args, t.options)
+	if t.verbs != "*" && !anyIn(t.verbs, o.Operands) && !o.From(0) {
+		return
+	}
+	for _, operand := range o.Operands {
+		if c.target(operand).place == device {
+			c.writes(operand)
+		}
 	}
 }

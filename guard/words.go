@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strconv"
@@ -131,7 +132,11 @@ func (e *expansion) parts(parts []syntax.WordPart, quoted bool) {
 		case *syntax.ParamExp:
 			e.parameter(part, quoted)
 		case *syntax.CmdSubst:
-			e.result(strings.TrimRight(nameless(j.subshell(part.Stmts)), "\n"), quoted)
+			output := j.subshell(part.Stmts)
+			if file := fileOf(output); file != "" {
+				j.embedded = append(j.embedded, file)
+			}
+			e.result(strings.TrimRight(nameless(output), "\n"), quoted)
 		case *syntax.ProcSubst:
 			e.write("/dev/fd/" + j.processSubstitution(part))
 		case *syntax.ArithmExp:
@@ -177,6 +182,8 @@ func (e *expansion) literal(text string, quoted bool) {
 		case quoted || !e.split:
 		case c == "*":
 			c = wildcard
+		case c == "?" && strings.HasPrefix(rest, "*") && bytes.HasSuffix(e.field, []byte("/")):
+			c = "" // no name is empty, so "?*" matches what "*" does
 		case c == "?":
 			c = unknown
 		}
@@ -289,6 +296,11 @@ func (j *judge) value(name string) string {
 		return cmp.Or(j.Home, unknown)
 	case "PWD":
 		return j.dir()
+	case "SHELL", "BASH":
+		// Which shell it is matters less than that it would run a download.
+		if leadsForeign(j.stdin) {
+			return "sh"
+		}
 	case "IFS":
 		return " \t\n"
 	case "TMPDIR", "UA_SCRATCH":
@@ -324,7 +336,7 @@ func (j *judge) within(node syntax.Node) {
 	syntax.Walk(node, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.Word:
-			j.text(n)
+			j.subscript(j.text(n))
 		case *syntax.ParenArithm:
 			j.within(n.X)
 		case *syntax.ParenTest:
