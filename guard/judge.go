@@ -156,7 +156,7 @@ func (j *judge) verdict() Verdict {
 			continue
 		}
 		v.Commands, v.Class = append(v.Commands, p.Command), max(v.Class, p.Class)
-		if i == 0 || cmp.Or(p.Action.rank()-decider.Action.rank(), int(p.Class)-int(decider.Class)) > 0 {
+		if i == 0 || cmp.Or(p.Action.rank()-decider.Action.rank(), int(p.Class)-int(decider.Class)) > 0 || p.Rule == "upload" && decider.Rule != p.Rule && p.Action == decider.Action && p.Class == decider.Class {
 			decider, v.Action, v.Reason = p.Command, p.Action, p.Reason
 		}
 	}

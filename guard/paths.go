@@ -123,7 +123,7 @@ func (j *judge) inScratch(name string) bool {
 
 // isLocal reports whether the agent could have written the file at a path.
 func (j *judge) isLocal(name string) bool {
-	return fspath.Within(name, j.Workspace) || fspath.WithinAny(name, j.Scratch) || hasPrefixIn("/proc/ /dev/", name)
+	return fspath.Within(name, j.Workspace) || j.inScratch(name) || fspath.WithinAny(name, j.Scratch) && fspath.WithinAny(name, j.Added) || hasPrefixIn("/proc/ /dev/", name)
 }
 
 // writes notes that the command creates or changes a file.

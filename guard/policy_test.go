@@ -51,6 +51,7 @@ func TestPolicy(t *testing.T) {
 		{"link", "./lslink a", act("rm", Block), nil, Destructive, Block, true},
 		{"variant", "python3.12 a.py", act("python", Block), nil, Write, Block, true},
 		{"python module", "python3 -m pip list", act("pip", Block), nil, ReadOnly, Block, true},
+		{"the module's python", "python3 -m pip list", act("python", Block, "-m", "pip"), nil, ReadOnly, Block, true},
 		{"impostor", "./frobnicate", as("frobnicate", ReadOnly), nil, Write, Ask, false},
 		{"glob spares builtins", "cd a", act("*", Block), nil, ReadOnly, Run, false},
 		{"deny list, action", "rm -rf /", act("rm", Run), nil, Denied, Block, false},

@@ -12,12 +12,14 @@ func (c *call) firstMatch(rules []Rule) *Rule {
 	for i := range rules {
 		r := &rules[i]
 		restricts := !r.Outside && (r.Action == Ask || r.Action == Block || r.Class != nil && *r.Class > c.Class)
-		if !c.isProgram(r, restricts) || r.Outside && !c.mayLeave() {
+		// For `python -m pip`, c.args are pip's.
+		if !c.isProgram(r, restricts) || restricts && !mayHave(c.argv[1:], r.Args) && !mayHave(c.args, r.Args) || !restricts && !beginsWith(c.argv[1:], r.Args) {
 			continue
 		}
-		if restricts && mayHave(c.args, r.Args) || !restricts && beginsWith(c.args, r.Args) {
+		if !r.Outside || c.mayLeave() {
 			return r
 		}
+		c.Reason += "; it stays in the jail, as the outside rule at " + r.Source + " is only for an installed program that the shell itself starts"
 	}
 	return nil
 }
@@ -35,7 +37,8 @@ func (c *call) isProgram(r *Rule, restricts bool) bool {
 	case strings.Contains(r.Program, "/"):
 		return matches(c.file) || matches(c.resolved)
 	case restricts:
-		return matches(c.Program) || !strings.ContainsAny(r.Program, "*?[") && (matches(c.name) || c.resolved != "" && matches(path.Base(c.resolved)))
+		return matches(c.Program) || !strings.ContainsAny(r.Program, "*?[") && slices.ContainsFunc(
+			[]string{c.name, canonical(c.Program), path.Base(c.resolved), canonical(path.Base(c.resolved))}, matches)
 	case c.local && r.Class != nil && *r.Class == ReadOnly: // anyone can choose a file's name
 		return false
 	}

@@ -1,9 +1,11 @@
 package jail
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -111,6 +113,13 @@ func (l *launcher) dismiss() {
 }
 
 func (c *Cell) confineForProgram(grant []*os.File, allSignals bool) (listener int, err error) {
+	// Where Landlock confines signals, those for later processes need not wait for
+	// the supervisor: a signal that arrived meanwhile would fail them with EINTR.
+	// This thread lies in the command's domain, so its own id must not pass.
+	signalsUpTo := seccomp.AllSignals
+	if !allSignals && c.layers.Landlock >= signalABI {
+		signalsUpTo = max(unix.Gettid(), lastProcessID())
+	}
 	if err := c.confine(grant); err != nil {
 		return -1, fmt.Errorf("entering the grant: %w", err)
 	}
@@ -120,13 +129,22 @@ func (c *Cell) confineForProgram(grant []*os.File, allSignals bool) (listener in
 	filter := c.layers.filter()
 	filter.Network = c.layers.Proxy
 	filter.HostProc = c.layers.HostProc && len(grant) == 0 // it is too slow for a build, and ps only reads
-	// Where Landlock confines signals, those for later processes need not wait for
-	// the supervisor: a signal that arrived meanwhile would fail them with EINTR.
-	// This thread lies in the command's domain, so its own id must not pass.
-	if filter.SignalsUpTo = unix.Gettid(); allSignals || c.layers.Landlock < signalABI {
-		filter.SignalsUpTo = seccomp.AllSignals
-	}
+	filter.SignalsUpTo = signalsUpTo
 	return seccomp.LoadCommand(filter)
+}
+
+// lastProcessID returns the id that the jail has given out last, or 0.
+func lastProcessID() (id int) {
+	fd, err := unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0
+	}
+	defer unix.Close(fd)
+	line := make([]byte, 128)
+	n, _ := unix.Read(fd, line)
+	line = bytes.TrimSpace(line[:max(n, 0)])
+	id, _ = strconv.Atoi(string(line[bytes.LastIndexByte(line, ' ')+1:]))
+	return id
 }
 
 func fork(p Program) error {

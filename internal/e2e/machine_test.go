@@ -90,6 +90,13 @@ func (m *machine) write(name, text string) {
 
 func (m *machine) configure(text string) { m.write("../home/.config/unixagent/config.toml", text) }
 
+// addRules puts text at the top of the user's policy.
+func (m *machine) addRules(text string) {
+	const policy = "../home/.config/unixagent/policy.toml"
+	rest, _ := os.ReadFile(filepath.Join(m.ws, policy))
+	m.write(policy, text+string(rest))
+}
+
 // files lists the workspace's top level, with spaces between the names.
 func (m *machine) files() string {
 	entries, _ := os.ReadDir(m.ws)

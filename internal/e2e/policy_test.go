@@ -16,7 +16,7 @@ func withOutsideRule(t *testing.T, names ...string) *machine {
 	m := newMachine(t, "UA_ALLOW=write,destructive,privileged,network", "DEPLOY_TOKEN=users-own")
 	var policy string
 	for _, name := range names {
-		m.write("../tools/"+name, `#!/bin/sh
+		m.write("../home/bin/"+name, `#!/bin/sh
 case $1 in
 -v) printf 'password: ' >/dev/tty; read -r word </dev/tty; echo "$word" >"$HOME/checked" ;;
 ask) printf 'password: ' >/dev/tty; read -r word </dev/tty; echo "got $word" ;;
@@ -26,8 +26,8 @@ esac`)
 		policy += "[[command]]\nprogram = '" + name + "'\noutside = true\n"
 	}
 	m.write("../home/key", "host-only")
-	m.write("../home/.config/unixagent/policy.toml", policy)
-	m.env = environ.Set(m.env, "PATH", filepath.Join(m.ws, "../tools")+":"+environ.Get(m.env, "PATH"))
+	m.addRules(policy)
+	m.env = environ.Set(m.env, "PATH", filepath.Join(m.home, "bin")+":"+environ.Get(m.env, "PATH"))
 	return m
 }
 
@@ -120,7 +120,7 @@ func TestARuleAsksAboutANestedProgram(t *testing.T) {
 		t.Run(keys, func(t *testing.T) {
 			m := newMachine(t)
 			m.write("Makefile", "all:\n\t@tac /dev/null; tac /dev/null; touch made\n")
-			m.write("../home/.config/unixagent/policy.toml", "command = [{ program = 'tac', action = 'ask' }]")
+			m.addRules("[[command]]\nprogram = 'tac'\naction = 'ask'\n")
 			user, cmd := m.atTerminal("ua", "sh", "-c", "make; as-build touch after")
 			contains(t, oneLine(user.Expect(singleQuestion)), "`make` starts it")
 			user.Type(keys)
