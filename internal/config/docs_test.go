@@ -44,12 +44,12 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 }
 
 func TestReferenceExamplesLoad(t *testing.T) {
-	var text string
-	for _, block := range strings.Split(readDoc(t, "config.md"), "```toml\n")[1:] {
-		block, _, _ = strings.Cut(block, "```")
-		text += block
-	}
-	if c := mustLoad(t, files{"policy.toml": text}); len(c.Rules) == 0 || len(c.Env.Inject) == 0 {
-		t.Errorf("got %v and %v", c.Rules, c.Env)
+	for _, page := range []string{"config.md", "policy.md"} {
+		for _, block := range strings.Split(readDoc(t, page), "```toml\n")[1:] {
+			block, _, _ = strings.Cut(block, "```")
+			if c := mustLoad(t, files{"policy.toml": block}); len(c.Rules)+len(c.Signals.Rules)+len(c.Env.Inject) == 0 || len(c.Warnings) > 0 {
+				t.Errorf("%s: %q sets nothing, or warns: %q", page, block, c.Warnings)
+			}
+		}
 	}
 }
