@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"io/fs"
 	"path"
 	"slices"
 )
@@ -11,7 +12,14 @@ import (
 func JudgeNested(file string, args, env []string, f Facts) Verdict {
 	// Its caller can give it any name, which only a multi-call program heeds.
 	argv := slices.Concat([]string{file}, args[min(1, len(args)):])
-	resolved, _, _ := f.Stat(file)
+	resolved, mode, exists := f.Stat(file)
+	stat := f.Stat
+	f.Stat = func(name string) (string, fs.FileMode, bool) {
+		if name == file {
+			return resolved, mode, exists
+		}
+		return stat(name)
+	}
 	if len(args) > 0 && in(multiCall, path.Base(resolved)) {
 		argv[0] = path.Base(args[0])
 	}

@@ -33,6 +33,7 @@ func (c *command) exec(e jail.Exec) error {
 		started.text = join([]string{e.Path})
 	}
 	if v := c.judgeNested(e); v.Action != guard.Run {
+		e.MayWait()
 		if no := c.settleNested(started, v, e); no != nil {
 			return unix.EPERM
 		}

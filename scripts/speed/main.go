@@ -1,5 +1,5 @@
 // Command speed measures what ua adds to one trivial command, alone and under
-// `ua run`, beside bash and bubblewrap, and to a loop that starts 500 programs.
+// `ua run`, beside bash and bubblewrap, and to loops that start programs.
 // It runs them in turn, so that all meet the same load, in a throw-away home
 // and workspace.
 //
@@ -25,6 +25,9 @@ const (
 	readme = "# A project\n"
 	loop   = "for i in {1..499}; do /bin/true; done; " + script
 	warmUp = 2
+	// In nested, another program starts the programs, as in a build.
+	nested         = "seq 2000 | xargs -n1 /bin/true; " + script
+	nestedPrograms = 2000
 )
 
 func main() {
@@ -67,12 +70,18 @@ func measure(ua string, runs int) error {
 		return err
 	}
 	bwrap := program(strings.Fields("bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc bash")...)
-	if err := errors.Join(compare(script, runs, bwrap, program("bash"), program(ua), call), stop()); err != nil {
+	_, err = compare(script, runs, bwrap, program("bash"), program(ua), call)
+	if err := errors.Join(err, stop()); err != nil {
 		return err
 	}
-	if err := compare(loop, max(1, runs/20), program("bash"), program(ua)); err != nil {
+	if _, err := compare(loop, max(1, runs/20), program("bash"), program(ua)); err != nil {
 		return err
 	}
+	added, err := compare(nested, max(1, runs/30), program("bash"), program(ua))
+	if err != nil {
+		return err
+	}
+	fmt.Printf("added to each nested program, the jail's start included: %.2f ms\n\n", added/nestedPrograms)
 	return printMemory(env, ua)
 }
 
@@ -82,7 +91,8 @@ type shell struct {
 }
 
 // compare prints each shell's time for a script, and its ratio to the first's.
-func compare(script string, runs int, shells ...shell) error {
+// It returns how many milliseconds longer the last took.
+func compare(script string, runs int, shells ...shell) (float64, error) {
 	times := make([][]time.Duration, len(shells))
 	for run := -warmUp; run < runs; run++ {
 		for i, shell := range shells {
@@ -90,20 +100,20 @@ func compare(script string, runs int, shells ...shell) error {
 			// The pause keeps that work out of the next command's time.
 			time.Sleep(20 * time.Millisecond)
 			if t := shell.run(script); t.Error != "" || t.Out != readme {
-				return fmt.Errorf("%s printed %q: %s", shell.name, t.Out, t.Error)
+				return 0, fmt.Errorf("%s printed %q: %s", shell.name, t.Out, t.Error)
 			} else if run >= 0 {
 				times[i] = append(times[i], t.Took)
 			}
 		}
 	}
+	ms := func(i, percent int) float64 { return times[i][runs*percent/100].Seconds() * 1000 }
 	fmt.Printf("%s\n%-6s %9s %9s %6s\n", script, "", "median", "p90", "ratio")
 	for i, shell := range shells {
 		slices.Sort(times[i])
-		ms := func(i, percent int) float64 { return times[i][runs*percent/100].Seconds() * 1000 }
 		fmt.Printf("%-6s %6.1f ms %6.1f ms %6.2f\n", shell.name, ms(i, 50), ms(i, 90), ms(i, 50)/ms(0, 50))
 	}
 	fmt.Println()
-	return nil
+	return ms(len(shells)-1, 50) - ms(0, 50), nil
 }
 
 func printMemory(env []string, ua string) error {

@@ -2,9 +2,10 @@ package seccomp
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
+	"strconv"
 	"strings"
 	"unsafe"
 
@@ -16,7 +17,8 @@ import (
 // only if the call is still waiting afterwards.
 type call struct {
 	notification
-	listener listener
+	listener  listener
+	stepAside func() // if set, no other call is received until this one is answered or it is called
 }
 
 func (c *call) stillWaiting() error {
@@ -73,16 +75,21 @@ func (c *call) pidfd() (int, error) {
 
 // statusOf returns a thread's process, parent and umask.
 func statusOf(tid int) (pid, parent, umask int, err error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", tid))
+	fd, err := unix.Open("/proc/"+strconv.Itoa(tid)+"/status", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, 0, 0, err
 	}
-	field := func(name, format string, into *int) error {
-		_, rest, _ := strings.Cut(string(status), "\n"+name+":")
-		_, err := fmt.Sscanf(rest, format, into)
-		return err
+	defer unix.Close(fd)
+	var head [256]byte // the three come first
+	n, err := unix.Read(fd, head[:])
+	field := func(name string, base int) int {
+		_, rest, _ := strings.Cut(string(head[:max(n, 0)]), "\n"+name+":\t")
+		digits, _, _ := strings.Cut(rest, "\n")
+		value, failure := strconv.ParseInt(digits, base, 0)
+		err = cmp.Or(err, failure)
+		return int(value)
 	}
-	err = errors.Join(field("Tgid", "%d", &pid), field("PPid", "%d", &parent), field("Umask", "%o", &umask))
+	pid, parent, umask = field("Tgid", 10), field("PPid", 10), field("Umask", 8)
 	return pid, parent, umask, err
 }
 

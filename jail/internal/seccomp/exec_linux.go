@@ -23,6 +23,8 @@ type Exec struct {
 	PPID   int
 	// Env reads its environment, for as long as it waits.
 	Env func() []string
+	// MayWait must be called before anything slow, to let the command's other calls be served meanwhile.
+	MayWait func()
 }
 
 func execve(c *call, h Handlers) (int, error) {
@@ -35,7 +37,7 @@ func execveat(c *call, h Handlers) (int, error) {
 
 // announce leaves a call that must fail to the kernel, which knows the right error.
 func (c *call) announce(h Handlers, dir int, path, args, env uint64) (err error) {
-	e := Exec{Env: func() []string { return c.texts(env) }}
+	e := Exec{Env: func() []string { return c.texts(env) }, MayWait: c.stepAside}
 	if e.Path, err = c.pathAt(dir, path); err != nil || h.Exec == nil {
 		return errContinue
 	}

@@ -56,8 +56,8 @@ func pollable(file *os.File) *os.File {
 }
 
 // receive waits for the next call, and returns nil once no process uses the filter.
-func (l listener) receive() *call {
-	for l.wait() {
+func (l listener) receive(soon bool) *call {
+	for l.wait(soon) {
 		c := &call{listener: l}
 		_, err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification))
 		if err == nil {
@@ -73,7 +73,8 @@ func (l listener) receive() *call {
 
 // wait reports whether a call has come. Receiving cannot tell: it blocks in
 // spite of O_NONBLOCK, and on older kernels even after the last process is gone.
-func (l listener) wait() bool {
+// For one that is due soon it keeps the thread, which wakes faster than the runtime's poller.
+func (l listener) wait(soon bool) bool {
 	var events int16
 	poll := func(fd uintptr, timeout int) bool {
 		fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
@@ -86,6 +87,10 @@ func (l listener) wait() bool {
 			}
 		}
 	}
+	const hold = 20 // milliseconds
+	if soon && l.conn.Control(func(fd uintptr) { poll(fd, hold) }) == nil && events != 0 {
+		return events&unix.POLLIN != 0
+	}
 	if l.conn.Read(func(fd uintptr) bool { return poll(fd, 0) }) != nil {
 		// The runtime's poller gives up after such a POLLERR.
 		_ = l.conn.Control(func(fd uintptr) {
@@ -94,6 +99,13 @@ func (l listener) wait() bool {
 		})
 	}
 	return events&unix.POLLIN != 0
+}
+
+// wakeOnOneCore has a caller and its server take turns on one core, from Linux 6.6 on.
+func (l listener) wakeOnOneCore() {
+	_ = l.conn.Control(func(fd uintptr) {
+		_ = unix.IoctlSetInt(int(fd), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP) // without it, it is only slower
+	})
 }
 
 func (l listener) ioctl(request uintptr, arg unsafe.Pointer) (int, error) {

@@ -3,6 +3,7 @@ package seccomp
 import (
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -87,29 +88,65 @@ func Serve(file *os.File, h Handlers) {
 	if err != nil {
 		return
 	}
-	l := listener{conn}
-	started := h.Started
-	for c := l.receive(); c != nil; c = l.receive() {
+	s := server{listener: listener{conn}, h: h, started: h.Started}
+	s.loops.Go(s.loop)
+	s.loops.Wait()
+}
+
+type server struct {
+	listener
+	h       Handlers
+	started func(pid int) // until the first program has
+	hot     bool          // the command starts programs, so its next call may come soon
+	loops   sync.WaitGroup
+}
+
+// loop receives calls. It serves an exec itself, since waking another thread
+// takes as long as that does, and hands over to a new loop if the exec must wait.
+func (s *server) loop() {
+	for c := s.receive(s.hot); c != nil; c = s.receive(s.hot) {
 		known := identify(c.arch, c.nr)
-		if started != nil && known.name == "execve" {
-			started(int(c.tid))
-			started = nil
+		switch isExec := known.name == "execve" || known.name == "execveat"; {
+		case isExec && s.started != nil:
+			s.started(int(c.tid))
+			s.started = nil
 			c.answer(0, errContinue)
-			continue
+		case isExec && s.h.Started != nil:
+			if !s.hot {
+				s.hot = true
+				s.wakeOnOneCore()
+			}
+			var handedOver bool
+			c.stepAside = func() {
+				if !handedOver && busy.Load() < maxBusy {
+					handedOver = true
+					busy.Add(1)
+					s.loops.Go(s.loop)
+				}
+			}
+			if c.answer(handle(c, known, s.h)); handedOver {
+				busy.Add(-1)
+				return
+			}
+		default:
+			s.serveAside(c, known)
 		}
-		if busy.Add(1) <= maxBusy {
-			go func() {
-				defer busy.Add(-1)
-				c.answer(handle(c, known, h))
-			}()
-			continue
-		}
-		busy.Add(-1)
-		if known.reason == "" {
-			c.answer(0, unix.EAGAIN)
-		} else {
-			c.answer(handle(c, known, h))
-		}
+	}
+}
+
+func (s *server) serveAside(c *call, known notifiedCall) {
+	if busy.Add(1) <= maxBusy {
+		go func() {
+			defer busy.Add(-1)
+			c.answer(handle(c, known, s.h))
+		}()
+		return
+	}
+	busy.Add(-1)
+	if known.reason == "" {
+		c.answer(0, unix.EAGAIN)
+	} else {
+		c.answer(handle(c, known, s.h))
 	}
 }
 
