@@ -26,6 +26,9 @@ type Exec = seccomp.Exec
 // Caller is a ua in a tool's jail that asks for its supervisor.
 type Caller = seccomp.Caller
 
+// Finished is the error that has a Caller exit at once, with this status.
+type Finished = seccomp.Finished
+
 // ToolWatcher is told what a tool does. Its functions run concurrently, and
 // its process ids are the host's.
 type ToolWatcher struct {

@@ -148,6 +148,9 @@ func (g *guest) finish(exit Exit, err error) {
 		turnAway(g.conn, err)
 	} else {
 		_ = g.conn.Send(hubSays{Op: finished, Exit: exit}) // the client may have been killed
+		if g.ahead != nil && exit.Signal == 0 {
+			g.ahead.exited <- exit.Status
+		}
 	}
 	g.ports.detach(g.hungUp)
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/term"
 
@@ -28,6 +29,16 @@ func (t *toolRun) dial(c jail.Caller) (*os.File, error) {
 			t.serve(conn, c.PID, hi, ahead)
 		}
 	}()
+	// A client that is spared its start-up cannot pass signals on meanwhile, which a trap would notice.
+	if ahead != nil && !strings.Contains(hi.Text, "trap") {
+		const shortCall = 15 * time.Millisecond
+		select {
+		case status := <-ahead.exited:
+			peer.Close()
+			return nil, jail.Finished(status)
+		case <-time.After(shortCall):
+		}
+	}
 	return peer, nil
 }
 
@@ -35,6 +46,7 @@ func (t *toolRun) dial(c jail.Caller) (*os.File, error) {
 type beginning struct {
 	start   clientSays
 	streams []*os.File
+	exited  chan int // has the status, if the client need do no more than exit with it
 }
 
 // foresee reads a plain `-c SCRIPT` with no terminal from a client that is
@@ -45,7 +57,7 @@ func (t *toolRun) foresee(c jail.Caller) (hi hello, _ *beginning) {
 		return hello{}, nil
 	}
 	hi = hello{Wants: toCall, Name: args[0], Text: args[2], Login: args[1] == "-lc", Env: procList(c.PID, "environ")}
-	b := &beginning{start: clientSays{Op: begin, Setup: wire.Setup{Name: args[0], Login: hi.Login, Umask: c.Umask}}}
+	b := &beginning{exited: make(chan int, 1), start: clientSays{Op: begin, Setup: wire.Setup{Name: args[0], Login: hi.Login, Umask: c.Umask}}}
 	var err error
 	if hi.Dir, err = os.Readlink(fmt.Sprintf("/proc/%d/cwd", c.PID)); err != nil || strings.HasSuffix(hi.Dir, " (deleted)") {
 		return hello{}, nil

@@ -9,8 +9,19 @@ import "syscall"
 // DialOption is a prctl option that no kernel defines: "uatl" in ASCII.
 const DialOption = 0x7561746c
 
+// Finished plus an exit status is the answer to a call that has run already. No descriptor is as high.
+const Finished = 1 << 31
+
 // Socket leads to the supervisor. It is -1 outside a tool's jail.
-var Socket = Request(DialOption)
+var Socket = dial()
+
+func dial() int {
+	answer := Request(DialOption)
+	if answer >= Finished {
+		syscall.Exit(answer - Finished)
+	}
+	return answer
+}
 
 // Request asks a supervisor for a descriptor, which is closed on exec. It
 // returns -1 where the kernel rejects the option, and if the supervisor declines.

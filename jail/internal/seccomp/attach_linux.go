@@ -1,6 +1,7 @@
 package seccomp
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +26,11 @@ type Caller struct {
 	Take func(fd int) (*os.File, error)
 }
 
+// Finished is Dial's answer, as an error, to a caller that only has to exit with this status.
+type Finished uint8
+
+func (Finished) Error() string { return "the call has finished" }
+
 func attach(c *call, h Handlers) (int, error) {
 	var file *os.File
 	err := error(unix.EINVAL)
@@ -40,7 +46,9 @@ func attach(c *call, h Handlers) (int, error) {
 			file, err = h.Dial(caller)
 		}
 	}
-	if err != nil {
+	if status, finished := errors.AsType[Finished](err); finished {
+		return early.Finished + int(status), nil
+	} else if err != nil {
 		return 0, err
 	}
 	defer file.Close()
