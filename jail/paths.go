@@ -12,22 +12,6 @@ var systemDirs = []string{
 // devices are the only device files in a jail, beside its own ptys.
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
 
-// toolchainRoots are read-only where they exist. None holds credentials.
-var toolchainRoots = []string{
-	"$GOROOT", "$GOMODCACHE", "~/go/pkg/mod", "~/sdk",
-	"$RUSTUP_HOME", "~/.rustup", "~/.cargo/registry",
-	"$NVM_DIR/versions", "~/.nvm/versions", "~/.volta", "~/.local/share/fnm", "~/.npm-global",
-	"$PYENV_ROOT", "~/.pyenv", "$VIRTUAL_ENV", "$CONDA_PREFIX", "~/.local/lib",
-	"~/.local/share/uv/python", "~/.local/share/uv/tools", "~/.local/share/pipx/venvs", "~/.local/pipx/venvs",
-	"$JAVA_HOME", "~/.sdkman/candidates",
-	"~/.rbenv", "~/.asdf", "~/.tool-versions", "~/.local/share/mise/installs",
-	"/home/linuxbrew/.linuxbrew",
-}
-
-// toolchainMarks recognise a toolchain unpacked anywhere: the parent of a bin
-// directory on PATH is shown when it holds one of these.
-var toolchainMarks = []string{"pkg/tool", "lib/node_modules/npm", "lib/rustlib", "lib/jrt-fs.jar", "pyvenv.cfg"}
-
 // homeSecrets are hidden even where a shown directory holds them.
 var homeSecrets = []string{
 	".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".pki",
@@ -93,14 +77,4 @@ var protectedPaths = []string{
 	".envrc", ".unixagent.toml",
 	".vscode/tasks.json", ".vscode/launch.json", ".vscode/settings.json", ".vscode/mcp.json", ".zed", ".idea",
 	".git/hooks",
-}
-
-// cacheVariables send build caches to the workspace's own, so that a build
-// cannot poison what the host's tools load later.
-var cacheVariables = [][2]string{
-	{"GOCACHE", "/go-build"},
-	{"npm_config_cache", "/npm"},
-	{"PIP_CACHE_DIR", "/pip"},
-	{"UV_CACHE_DIR", "/uv"},
-	{"CCACHE_DIR", "/ccache"},
 }
