@@ -1,12 +1,15 @@
 package jail
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/unixagent/ua/internal/environ"
+	"github.com/unixagent/ua/internal/registry"
 )
 
 // Environ returns env with the variables that point a program at the jail's
@@ -50,10 +53,31 @@ func (j *Jail) withProxy(env []string) []string {
 }
 
 func (j *Jail) withCaches(env []string) []string {
-	for _, v := range cacheVariables {
-		env = environ.Set(env, v[0], j.locate(cacheDir)+v[1])
+	cache := j.locate(cacheDir)
+	for _, v := range slices.Concat(cacheVariables, homeVariables) {
+		if dir := environ.Get(env, v[0]); !filepath.IsAbs(dir) || !j.layout.granted(filepath.Clean(dir)) { // or the project keeps its own
+			env = environ.Set(env, v[0], cache+v[1])
+		}
 	}
-	return env
+	for _, v := range movedVariables {
+		if dir := environ.Get(env, v[0]); filepath.IsAbs(dir) {
+			if dir, _, _ = j.Files().Stat(dir); !j.layout.writable(dir) {
+				env = environ.Set(env, v[0], cache+v[1])
+			}
+		}
+	}
+	for _, v := range j.caches.variables {
+		env = environ.Set(env, v[0], v[1])
+	}
+	// Hard links do not cross mounts, and uv would warn of that at each install.
+	env = environ.Set(env, "UV_LINK_MODE", cmp.Or(environ.Get(env, "UV_LINK_MODE"), "copy"))
+	// Without the flag, rm could not delete the cache.
+	env = environ.Set(env, "GOFLAGS", strings.TrimSpace("-modcacherw "+cmp.Or(environ.Get(env, "GOFLAGS"), j.caches.goFlags)))
+	if host := j.caches.goModules; host != "" && !j.layers.Namespaces { // the supervisor hands out no settings, and there is no network
+		env = environ.Set(env, "GOPROXY", registry.HostProxy(host)+"off")
+	}
+	maven := "-Duser.home=" + j.locate(SettingsDir) + " -Dmaven.repo.local=" + cache + "/" + mavenStore
+	return environ.Set(env, "MAVEN_OPTS", strings.TrimSpace(maven+" "+environ.Get(env, "MAVEN_OPTS")))
 }
 
 // toolEnviron is Environ for a tool, whose own cache is part of its state.
@@ -61,7 +85,10 @@ func (j *Jail) toolEnviron(env []string) []string {
 	if tmp := environ.Get(env, "TMPDIR"); tmp != "" && (!j.layout.shows(tmp) || j.layout.holder(tmp).Writer != Read) {
 		env = environ.Set(env, "TMPDIR", "/tmp")
 	}
-	return j.withCaches(env)
+	for _, v := range cacheVariables { // even from the workspace, where a build could leave it something to run
+		env = environ.Set(env, v[0], cacheDir+v[1])
+	}
+	return env
 }
 
 // Scratch returns the directories that every grant may write.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/statedir"
 )
 
 // entry is one thing in the jail's tree. The supervisor lists them and the
@@ -15,6 +16,7 @@ type entry struct {
 	Path   string
 	Source string // a host path, a link's target or a file's text
 	Writer Access // the lowest access that may write here
+	Layer  statedir.Layer
 }
 
 type kind uint8
@@ -29,6 +31,7 @@ const (
 	spareMask             // the same where nothing is, to copy over a secret that turns up later
 	pin                   // what is there, as a mount point, which cannot be renamed or removed
 	text                  // a read-only file holding Source
+	layered               // the host's Source, which never changes, under a Layer that takes the writes
 	symlink
 	directory
 )
@@ -63,12 +66,21 @@ func (l layout) base(path string) entry {
 // shows tells whether the host's path appears in the jail as itself.
 func (l layout) shows(path string) bool {
 	e := l.base(path)
-	return e.Kind == bind && e.Source == e.Path
+	return (e.Kind == bind || e.Kind == layered) && e.Source == e.Path
 }
+
+// writable tells whether some grant can write at a path of the jail's.
+func (l layout) writable(path string) bool { return l.holder(path).Writer != never }
 
 // exposes tells whether some grant can write the host's path.
 func (l layout) exposes(path string) bool {
 	return l.shows(path) && l.holder(path).Writer != never
+}
+
+// granted tells a host's path in the workspace, or in a directory that the user has made writable.
+func (l layout) granted(path string) bool {
+	e := l.base(path)
+	return e.Kind == bind && e.Source == e.Path && e.Writer == Build
 }
 
 // pins returns the directories between path and the writable mount above it.

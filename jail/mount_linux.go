@@ -158,6 +158,12 @@ func (t *tree) detached(e entry, dir bool) (int, error) {
 			return -1, err
 		}
 		return clone(t.stock, name, harmless|unix.MOUNT_ATTR_RDONLY)
+	case layered:
+		if fd, err := overlay(e); err == nil {
+			return fd, nil
+		}
+		// The kernel has no overlays for us, or none of this directory. Tools then download anew.
+		return clone(unix.AT_FDCWD, e.Layer.Kept, harmless)
 	case device:
 		return clone(unix.AT_FDCWD, e.Source, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_RDONLY)
 	}

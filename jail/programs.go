@@ -15,6 +15,7 @@ import (
 // that links in them lead to.
 func (p *planner) addPrograms() {
 	p.showAll(slices.Concat(toolchainRoots, p.spec.Programs))
+	p.addVersions()
 	for _, dir := range filepath.SplitList(environ.Get(p.spec.Env, "PATH")) {
 		if !filepath.IsAbs(dir) {
 			continue
@@ -91,7 +92,32 @@ func (p *planner) expand(path string) (string, bool) {
 	}
 	if name, ok := strings.CutPrefix(first, "$"); ok {
 		value := environ.Get(p.spec.Env, name)
+		if usual := usualDir(name); usual != "" && !filepath.IsAbs(value) {
+			value = filepath.Join(p.spec.Home, usual)
+		} else if name == "GOPATH" { // a list, with the downloads in its first
+			value, _, _ = strings.Cut(value, ":")
+		}
 		return filepath.Join(value, rest), filepath.IsAbs(value)
 	}
 	return path, filepath.IsAbs(path)
+}
+
+func usualDir(variable string) string {
+	switch variable {
+	case "XDG_CONFIG_HOME":
+		return ".config"
+	case "XDG_CACHE_HOME":
+		return ".cache"
+	case "XDG_DATA_HOME":
+		return ".local/share"
+	case "XDG_STATE_HOME":
+		return ".local/state"
+	}
+	return ""
+}
+
+func (p *planner) onPath(program string) bool {
+	return slices.ContainsFunc(filepath.SplitList(environ.Get(p.spec.Env, "PATH")), func(dir string) bool {
+		return filepath.IsAbs(dir) && p.lstat(filepath.Join(dir, program)).exists
+	})
 }

@@ -10,6 +10,7 @@ import (
 // mavenSettings is the part of settings.xml that says where to fetch from.
 type mavenSettings struct {
 	XMLName xml.Name `xml:"settings"`
+	Offline string   `xml:"offline,omitempty"`
 	Mirrors []struct {
 		ID       string `xml:"id"`
 		MirrorOf string `xml:"mirrorOf"`
@@ -32,12 +33,34 @@ type mavenRepository struct {
 // MavenSettings lies where Maven looks, once its home is the directory of copies.
 const MavenSettings = ".m2/settings.xml"
 
+// MavenToolchains lies beside it, and says where the JDKs are.
+const MavenToolchains = ".m2/toolchains.xml"
+
+type mavenToolchains struct {
+	XMLName    xml.Name `xml:"toolchains"`
+	Toolchains []struct {
+		Type    string `xml:"type"`
+		ID      string `xml:"provides>id,omitempty"`
+		Version string `xml:"provides>version,omitempty"`
+		Vendor  string `xml:"provides>vendor,omitempty"`
+		Home    string `xml:"configuration>jdkHome"`
+	} `xml:"toolchain"`
+}
+
+func (r *reader) readXML(path string, into any) bool {
+	decoder := xml.NewDecoder(strings.NewReader(r.read(r.expand(path))))
+	decoder.CharsetReader = func(_ string, text io.Reader) (io.Reader, error) { return text, nil } // what we take of it is ASCII
+	return decoder.Decode(into) == nil
+}
+
 func (r *reader) readMaven() {
+	if toolchains := new(mavenToolchains); r.readXML("~/"+MavenToolchains, toolchains) {
+		text, _ := xml.Marshal(toolchains) // it holds only strings
+		r.Files[MavenToolchains] = string(text)
+	}
 	for _, path := range []string{"/etc/maven/settings.xml", "~/.m2/settings.xml"} {
 		var settings mavenSettings
-		decoder := xml.NewDecoder(strings.NewReader(r.read(r.expand(path))))
-		decoder.CharsetReader = func(_ string, text io.Reader) (io.Reader, error) { return text, nil } // what we take of it is ASCII
-		if decoder.Decode(&settings) != nil {
+		if !r.readXML(path, &settings) {
 			continue
 		}
 		for i, mirror := range settings.Mirrors {

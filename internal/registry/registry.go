@@ -68,22 +68,37 @@ type format struct {
 	variable string // names that copy
 }
 
+// These change what a build does, and hold no credential.
+const (
+	npmKeys = `(prefer-)?offline|ignore-scripts|before|min(imum)?-release-age|legacy-peer-deps|(strict-peer|auto-install)-\w+|engine-strict|` +
+		`save-(exact|prefix)|package-lock|omit-lockfile-registry-resolved|install-strategy|node-linker|shamefully-hoist|nodedir|audit|fund|update-notifier`
+	pipKeys = `no[-_]index|(only|no|prefer)[-_]binary|require[-_](virtualenv|hashes)|break[-_]system[-_]packages|disable[-_]pip[-_]version[-_]check`
+	goKeys  = `CGO_\w+|CC|CXX|GOTOOLCHAIN|GOEXPERIMENT|GO111MODULE|GOOS|GOARCH|GOAMD64|GOARM(64)?|GOVCS`
+
+	cargoSections = "build target profile alias resolver unstable"
+)
+
+const uvConfig = "uv/uv.toml"
+
 var formats = []format{
 	{"/etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc", `(@[^:]+:)?registry`, "", ""},
-	{"~/.npmrc $NPM_CONFIG_USERCONFIG $npm_config_userconfig", `(@[^:]+:)?registry|cafile`, "npmrc", "NPM_CONFIG_USERCONFIG"},
+	{"~/.npmrc $NPM_CONFIG_USERCONFIG $npm_config_userconfig", `(@[^:]+:)?registry|cafile|` + npmKeys, "npmrc", "NPM_CONFIG_USERCONFIG"},
 	{"~/.yarnrc ~/.yarnrc.yml", `registry|npmRegistryServer`, "", ""},
 	{"/etc/pip.conf /etc/xdg/pip/pip.conf", `(extra[-_])?index[-_]url|find[-_]links`, "", ""},
-	{"~/.pip/pip.conf $CONFIG/pip/pip.conf $PIP_CONFIG_FILE", `(extra[-_])?index[-_]url|find[-_]links|trusted[-_]host|cert`, "pip.conf", "PIP_CONFIG_FILE"},
-	{"/etc/uv/uv.toml $CONFIG/uv/uv.toml", `(extra-)?index-url|url|name|default|explicit|native-tls`, "uv.toml", "UV_CONFIG_FILE"},
-	{"~/.cargo/config ~/.cargo/config.toml $CARGO_HOME/config.toml", `registry|index|replace-with|protocol|cainfo`, CargoConfig, ""},
-	{"$CONFIG/go/env $GOENV", `GOPROXY|GOSUMDB|GONOSUMDB|GONOPROXY|GOPRIVATE|GOINSECURE`, "go.env", "GOENV"},
+	{"~/.pip/pip.conf $CONFIG/pip/pip.conf $PIP_CONFIG_FILE", `(extra[-_])?index[-_]url|find[-_]links|trusted[-_]host|cert|` + pipKeys, "pip.conf", "PIP_CONFIG_FILE"},
+	{"/etc/uv/uv.toml $CONFIG/uv/uv.toml", `(extra-)?index-url|url|name|default|explicit|native-tls`, uvConfig, ""},
+	{"~/.cargo/config ~/.cargo/config.toml $CARGO_HOME/config.toml", `registry|index|replace-with|protocol|cainfo|directory|local-registry|offline`, CargoConfig, ""},
+	{"$CONFIG/go/env $GOENV", `GOPROXY|GOSUMDB|GONOSUMDB|GONOPROXY|GOPRIVATE|GOINSECURE|` + goKeys, "go.env", "GOENV"},
 	{"/etc/gemrc", `:?sources`, "", ""},
 	{"~/.gemrc $CONFIG/gem/gemrc", `:?sources|:?ssl_ca_cert`, "gemrc", "GEMRC"},
 	{"~/.bundle/config", `BUNDLE_MIRROR__\S+`, "bundle.yml", "BUNDLE_USER_CONFIG"},
 }
 
-// CargoConfig is the one copy that must lie in the tool's own home.
-const CargoConfig = "config.toml"
+// CargoConfig is the one copy that must lie in the tool's own home, which is CargoHome in the cache.
+const (
+	CargoConfig = "config.toml"
+	CargoHome   = "cargo"
+)
 
 // Settings are the user's.
 type Settings struct {
@@ -103,7 +118,11 @@ func Read(home string, env []string, dir string, isOwn func(path string) bool) S
 	for _, f := range formats {
 		var kept string
 		for name := range strings.FieldsSeq(f.files) {
-			if text := r.clean(r.read(r.expand(name)), f.keys); text != "" {
+			text, whole := r.read(r.expand(name)), ""
+			if f.copy == CargoConfig {
+				text, whole = splitCargo(text)
+			}
+			if text = r.clean(text, f.keys) + whole; text != "" {
 				kept = text
 			}
 		}
@@ -112,6 +131,9 @@ func Read(home string, env []string, dir string, isOwn func(path string) bool) S
 				r.Env = append(r.Env, f.variable+"="+filepath.Join(dir, f.copy))
 			}
 		}
+	}
+	if r.Files[uvConfig] != "" { // as the system's, since UV_CONFIG_FILE would switch the project's off
+		r.Env = append(r.Env, "XDG_CONFIG_DIRS="+dir+":"+cmp.Or(environ.Get(env, "XDG_CONFIG_DIRS"), "/etc/xdg"))
 	}
 	r.readMaven()
 	for line := range strings.Lines(r.Files["go.env"]) {
@@ -191,6 +213,24 @@ func (r *reader) clean(text, keys string) (kept string) {
 		}
 	}
 	return kept
+}
+
+// splitCargo takes out the cargoSections, which are kept but for secrets and for directories to write.
+func splitCargo(text string) (rest, whole string) {
+	keeping := false
+	for line := range strings.Lines(text) {
+		trimmed := strings.TrimSpace(line)
+		if heading, ok := strings.CutPrefix(trimmed, "["); ok && strings.IndexAny(heading, `"'`) != 0 {
+			keeping = slices.Contains(strings.Fields(cargoSections), strings.TrimSpace(heading[:max(0, strings.IndexAny(heading, ".]"))]))
+		}
+		if !keeping {
+			rest += line
+		} else if _, kinds := new(secrets.Redactor).Redact(line); len(kinds) == 0 && !strings.HasPrefix(trimmed, "#") &&
+			!strings.HasPrefix(trimmed, "target-dir") && !strings.HasPrefix(trimmed, "build-dir") {
+			whole += trimmed + "\n"
+		}
+	}
+	return rest, whole
 }
 
 // withCertificate copies the authority that a line names, and names the copy.

@@ -1,0 +1,218 @@
+package jail
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/statedir"
+)
+
+// caches are a jail's hold on its workspace's state, and what the planner has made of it.
+type caches struct {
+	held    *statedir.Held // nil if that cannot be had, as on a full disk
+	layered bool           // the host's downloads can lie under the workspace's
+
+	variables [][2]string // outrank those of the tables
+	goFlags   string      // of `go env -w`
+	goModules string      // the host's, where they are only shown
+}
+
+// hold comes before the plan, which makes directories that a purge would take away.
+func (c *caches) hold(spec Spec, l Layers) *caches {
+	c.release()
+	*c = caches{}
+	if held, err := statedir.Hold(resolver{}.resolve(spec.State).path, spec.Workspace); err == nil { // addPrivate tells of a failure
+		c.held = held
+	}
+	if c.held != nil && spec.tool == nil {
+		c.held.Fold()
+		c.layered = l.Namespaces && c.held.CanLayer()
+	}
+	return c
+}
+
+func (c *caches) release() {
+	if c.held != nil {
+		c.held.Release()
+		c.held = nil
+	}
+}
+
+// HostModules returns the host's Go module cache, if the jail shows it apart from its own.
+func (j *Jail) HostModules() string { return j.caches.goModules }
+
+// addCaches lets tools reuse the host's downloads. It follows hideSecrets, and
+// leaves out any store that has a part in what is hidden.
+func (p *planner) addCaches() {
+	p.hideToolchainSecrets()
+	c := p.spec.caches
+	for _, s := range stores {
+		path, f := p.findStore(s.host)
+		switch {
+		case path == "":
+		case p.granted(f.path):
+			p.setVariable(s.variable, path)
+		case p.addLayered(s.name, f, s.variable != "" && !p.writable(f.path)):
+			p.setVariable(s.variable, path)
+		case s.name == goStore && p.layout[cacheDir+"/"+goStore].Kind != layered:
+			if _, ok := p.show(path); ok {
+				c.goModules = path
+			}
+		}
+	}
+	p.addCargo()
+	p.addPnpm()
+	if path, _ := p.findStore(gradleModules); path != "" {
+		if _, ok := p.show(path); ok {
+			p.setVariable("GRADLE_RO_DEP_CACHE", filepath.Dir(path))
+		}
+	}
+	if flags := p.setting(goEnv, "GOFLAGS"); flags != "" {
+		if _, kinds := new(secrets.Redactor).Redact(flags); len(kinds) == 0 {
+			c.goFlags = flags
+		}
+	}
+}
+
+func (p *planner) setVariable(name, value string) {
+	if c := p.spec.caches; name != "" {
+		c.variables = append(c.variables, [2]string{name, value})
+	}
+}
+
+// findStore returns the first of some directories that exists, as it is spelled, or "" if it may not be shown.
+func (p *planner) findStore(names string) (string, found) {
+	for name := range strings.FieldsSeq(names) {
+		if file, key, isSetting := strings.Cut(name, ":"); isSetting {
+			key, rest, _ := strings.Cut(key, "/")
+			if name = p.setting(file, key); name == "" {
+				continue
+			}
+			name += "/" + rest
+		}
+		path, ok := p.expand(name)
+		if !ok || !p.resolve(path).exists {
+			continue
+		}
+		f, ok := p.trusted(path)
+		overlaps := func(other string) bool { return fspath.Within(f.path, other) || fspath.Within(other, f.path) }
+		if !ok || !f.dir || fspath.Within(p.home, f.path) || p.isSystem(f.path) || f.path == "/tmp" ||
+			slices.ContainsFunc(p.hidden, overlaps) || slices.ContainsFunc(p.spec.Denied, overlaps) {
+			break
+		}
+		return filepath.Clean(path), f
+	}
+	return "", found{}
+}
+
+// setting returns a value from one of the user's files: KEY=VALUE, or <KEY>VALUE<.
+func (p *planner) setting(file, key string) (value string) {
+	path, _ := p.expand(file)
+	f, ok := p.trusted(path)
+	if !ok || p.exposes(f.path) {
+		return ""
+	}
+	if info, err := os.Stat(f.path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := os.ReadFile(f.path)
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+		rest, ok := strings.CutPrefix(strings.TrimSpace(line), key)
+		if rest = strings.TrimSpace(rest); ok && strings.IndexAny(rest, "=>") == 0 {
+			value, _, _ = strings.Cut(rest[1:], "</")
+		}
+	}
+	return strings.NewReplacer("${user.home}", p.spec.Home, "${HOME}", p.spec.Home).Replace(strings.TrimSpace(value))
+}
+
+// addLayered mounts a directory of the cache over one of the host's: in the
+// cache, or in place. It reports whether it has done so in place.
+func (p *planner) addLayered(name string, host found, inPlace bool) bool {
+	c := p.spec.caches
+	// The jail knows one user and one group, and can copy up no other's files.
+	var st unix.Stat_t
+	if !c.layered || p.layout[cacheDir].Kind != bind || unix.Stat(host.path, &st) != nil || int(st.Uid) != os.Geteuid() || int(st.Gid) != os.Getegid() {
+		return false
+	}
+	// An overlay would show the files of a project without their masks.
+	if p.exposes(host.path) || slices.ContainsFunc(p.projects, func(dir string) bool { return fspath.Within(dir, host.path) || fspath.Within(host.path, dir) }) {
+		return false
+	}
+	var inside []string
+	for path, e := range p.layout {
+		if fspath.Within(path, host.path) {
+			inside = append(inside, path)
+			inPlace = inPlace && e.Kind == bind && e.Writer == never
+		}
+	}
+	layer, err := c.held.Layer(name, !p.spec.OnlyReads)
+	if err != nil {
+		return false // the cache serves alone
+	}
+	e := entry{Kind: layered, Path: cacheDir + "/" + name, Source: host.path, Writer: Build, Layer: layer}
+	if inPlace {
+		// A mount under it would count on a path that an earlier jail can have changed.
+		for _, path := range inside {
+			delete(p.layout, path)
+		}
+		e.Path, p.links = host.path, append(p.links, host.links...)
+	}
+	p.add(e)
+	return inPlace
+}
+
+// addCargo keeps Cargo's home at the host's path where it can, or each change
+// between inside and outside would rebuild every dependency.
+func (p *planner) addCargo() {
+	spelled := "$CARGO_HOME"
+	if _, set := p.expand(spelled); !set {
+		spelled = "~/.cargo"
+	}
+	home, _ := p.expand(spelled)
+	dir := p.resolve(home).path
+	free := p.holder(dir).Kind == memory && !p.writable(dir)
+	var elsewhere []string
+	for _, name := range cargoStores {
+		path, f := p.findStore(spelled + "/" + name)
+		if path != "" && name == "registry" && !p.spec.caches.layered {
+			p.show(path) // for a reader of the sources
+		}
+		if path == "" || !p.addLayered("cargo/"+name, f, free) {
+			elsewhere = append(elsewhere, name)
+		}
+	}
+	if len(elsewhere) == len(cargoStores) {
+		return
+	}
+	for _, name := range elsewhere {
+		_, _ = p.spec.caches.held.MakeCache("cargo/" + name) // Cargo reports it
+	}
+	for _, name := range slices.Concat(elsewhere, cargoFiles) {
+		p.add(entry{Kind: symlink, Path: filepath.Join(dir, name), Source: cacheDir + "/cargo/" + name})
+	}
+	p.setVariable("CARGO_HOME", home)
+}
+
+// addPnpm names the store for pnpm before 11, which reads only variables that npm
+// warns of. By itself it would make one in the workspace, where hard links reach.
+func (p *planner) addPnpm() {
+	store := cacheDir + "/pnpm-store"
+	for _, v := range p.spec.caches.variables {
+		if v[0] == "pnpm_config_store_dir" {
+			store = v[1]
+		}
+	}
+	used := store != cacheDir+"/pnpm-store" || p.lstat(filepath.Join(p.spec.Workspace, "pnpm-lock.yaml")).exists || p.onPath("pnpm")
+	rc, _ := p.expand("$XDG_CONFIG_HOME/pnpm/rc")
+	f := p.resolve(rc)
+	if _, hidden := p.hider(f.path); used && !hidden && p.spec.tool == nil && !p.writable(f.path) && (!p.shows(f.path) || f.exists && !f.dir) {
+		p.links = append(p.links, f.links...)
+		p.add(entry{Kind: text, Path: f.path, Source: "store-dir=" + store + "\n", Writer: never})
+	}
+}
