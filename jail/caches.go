@@ -19,6 +19,7 @@ type caches struct {
 	layered bool           // the host's downloads can lie under the workspace's
 
 	variables [][2]string // outrank those of the tables
+	writes    bool        // to an overlay
 	goFlags   string      // of `go env -w`
 	goModules string      // the host's, where they are only shown
 }
@@ -164,6 +165,7 @@ func (p *planner) addLayered(name string, host found, inPlace bool) bool {
 		e.Path, p.links = host.path, append(p.links, host.links...)
 	}
 	p.add(e)
+	c.writes = layer.Upper != ""
 	return inPlace
 }
 

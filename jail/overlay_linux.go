@@ -56,3 +56,29 @@ func newOverlay(flags []string, options ...string) (int, error) {
 	}
 	return unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, harmless)
 }
+
+// SeeDownloads lets commands find what the host has downloaded since they last looked for it.
+func (j *Jail) SeeDownloads() {
+	if j.caches.writes {
+		_, _, _ = j.ask(order{Op: opForget}) // it fails only when the jail has ended
+	}
+}
+
+// forgetLookups reconfigures each overlay to what it is. The kernel then drops
+// the names that it has cached, those that it did not find among them.
+func forgetLookups(entries []entry) {
+	for _, e := range entries {
+		if e.Layer.Upper == "" {
+			continue
+		}
+		mount, err := openPath(unix.AT_FDCWD, e.Path)
+		if err != nil {
+			continue
+		}
+		if context, err := unix.Fspick(mount, "", unix.FSPICK_EMPTY_PATH|unix.FSPICK_CLOEXEC); err == nil {
+			_ = unix.FsconfigReconfigure(context) // refused where a plain mount stands in, which needs none
+			unix.Close(context)
+		}
+		unix.Close(mount)
+	}
+}

@@ -42,9 +42,14 @@ func (p *planner) showProgram(path string) {
 	if p.resolve(path).dir {
 		return
 	}
-	if f, ok := p.show(path); ok {
-		p.showToolchain(filepath.Dir(f.path))
+	f, ok := p.show(path)
+	if !ok {
+		return
 	}
+	if prefix, _, isPackage := strings.Cut(f.path, "/node_modules/"); isPackage { // it loads the packages beside it
+		p.show(prefix + "/node_modules")
+	}
+	p.showToolchain(filepath.Dir(f.path))
 }
 
 func (p *planner) showToolchain(bin string) {

@@ -8,7 +8,7 @@ var toolchainRoots = []string{
 	"$GOROOT", "~/sdk", "$GOENV_ROOT", "~/.goenv",
 	"$RUSTUP_HOME", "~/.rustup",
 	"$NVM_DIR", "~/.nvm", "$VOLTA_HOME", "~/.volta", "$FNM_DIR", "$XDG_DATA_HOME/fnm", "~/.fnm", "~/.nodenv",
-	"~/.npm-global", "$XDG_CONFIG_HOME/yarn/global", "~/.bun/install/global",
+	"~/.npm-global",
 	"$PYENV_ROOT", "~/.pyenv", "$VIRTUAL_ENV", "~/.virtualenvs", "$XDG_DATA_HOME/virtualenvs", "~/.local/lib",
 	"$CONDA_PREFIX", "~/.conda/envs",
 	"$UV_PYTHON_INSTALL_DIR", "$XDG_DATA_HOME/uv/python", "$UV_TOOL_DIR", "$XDG_DATA_HOME/uv/tools", "$XDG_CONFIG_HOME/uv/.python-version",
