@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -63,12 +62,17 @@ func (in *island) pip(t *testing.T) {
 	m.sh("", install, 0, "https://pip.example/simple", "Successfully installed greeter-1.0")
 }
 
-func (in *island) cargo(t *testing.T) {
-	testenv.Need(t, "cargo")
-	m := in.machine(t, "")
+// withRustup lends the real user's toolchains, if they are rustup's.
+func (m *machine) withRustup() {
 	if home, err := exec.Command("rustup", "show", "home").Output(); err == nil {
 		m.env = append(m.env, "RUSTUP_HOME="+strings.TrimSpace(string(home)))
 	}
+}
+
+func (in *island) cargo(t *testing.T) {
+	testenv.Need(t, "cargo")
+	m := in.machine(t, "")
+	m.withRustup()
 	m.write("../greeter-1.0.0/Cargo.toml", "[package]\nname = 'greeter'\nversion = '1.0.0'\n")
 	m.write("../greeter-1.0.0/src/lib.rs", "pub fn greet() {}")
 	crate := m.outside("tar -C .. -cz greeter-1.0.0")
@@ -104,8 +108,7 @@ func (in *island) goModules(t *testing.T) {
 	m.sh("", "go mod download -x lib.example/two@v1.0.0", 0, "https://go.example/", "!proxy.golang.org")
 
 	// What the host has downloaded needs no network.
-	m.outside("GOFLAGS=-modcacherw go mod download lib.example/one@v1.0.0")
-	must(t, os.RemoveAll(m.home+"/.local/share/unixagent/workspaces"))
+	m.outside("GOFLAGS=-modcacherw go mod download lib.example/one@v1.0.0 && ua cache purge")
 	m.sh("", "as-build go build", 0, "!refused")
 }
 
