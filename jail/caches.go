@@ -9,15 +9,18 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/statedir"
 )
 
 // caches are a jail's hold on its workspace's state, and what the planner has made of it.
 type caches struct {
-	held    *statedir.Held // nil if that cannot be had, as on a full disk
-	layered bool           // the host's downloads can lie under the workspace's
+	held      *statedir.Held // nil if that cannot be had, as on a full disk
+	layered   bool           // the host's downloads can lie under the workspace's
+	unmounted bool           // the jail has no namespaces, and so no network
 
+	found     []string    // the host's stores
 	variables [][2]string // outrank those of the tables
 	writes    bool        // to an overlay
 	goFlags   string      // of `go env -w`
@@ -27,13 +30,13 @@ type caches struct {
 // hold comes before the plan, which makes directories that a purge would take away.
 func (c *caches) hold(spec Spec, l Layers) *caches {
 	c.release()
-	*c = caches{}
+	*c = caches{unmounted: !l.Namespaces}
 	if held, err := statedir.Hold(resolver{}.resolve(spec.State).path, spec.Workspace); err == nil { // addPrivate tells of a failure
 		c.held = held
 	}
-	if c.held != nil && spec.tool == nil {
+	if c.held != nil && spec.tool == nil && c.held.CanLayer() {
 		c.held.Fold()
-		c.layered = l.Namespaces && c.held.CanLayer()
+		c.layered = l.Namespaces
 	}
 	return c
 }
@@ -115,15 +118,8 @@ func (p *planner) findStore(names string) (string, found) {
 // setting returns a value from one of the user's files: KEY=VALUE, or <KEY>VALUE<.
 func (p *planner) setting(file, key string) (value string) {
 	path, _ := p.expand(file)
-	f, ok := p.trusted(path)
-	if !ok || p.exposes(f.path) {
-		return ""
-	}
-	if info, err := os.Stat(f.path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	text, _ := os.ReadFile(f.path)
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+	text, _ := p.readOwn(path)
+	for line := range strings.Lines(text) {
 		rest, ok := strings.CutPrefix(strings.TrimSpace(line), key)
 		if rest = strings.TrimSpace(rest); ok && strings.IndexAny(rest, "=>") == 0 {
 			value, _, _ = strings.Cut(rest[1:], "</")
@@ -136,6 +132,7 @@ func (p *planner) setting(file, key string) (value string) {
 // cache, or in place. It reports whether it has done so in place.
 func (p *planner) addLayered(name string, host found, inPlace bool) bool {
 	c := p.spec.caches
+	c.found = append(c.found, host.path)
 	// The jail knows one user and one group, and can copy up no other's files.
 	var st unix.Stat_t
 	if !c.layered || p.layout[cacheDir].Kind != bind || unix.Stat(host.path, &st) != nil || int(st.Uid) != os.Geteuid() || int(st.Gid) != os.Getegid() {
@@ -145,28 +142,30 @@ func (p *planner) addLayered(name string, host found, inPlace bool) bool {
 	if p.exposes(host.path) || slices.ContainsFunc(p.projects, func(dir string) bool { return fspath.Within(dir, host.path) || fspath.Within(host.path, dir) }) {
 		return false
 	}
-	var inside []string
-	for path, e := range p.layout {
-		if fspath.Within(path, host.path) {
-			inside = append(inside, path)
-			inPlace = inPlace && e.Kind == bind && e.Writer == never
-		}
-	}
 	layer, err := c.held.Layer(name, !p.spec.OnlyReads)
 	if err != nil {
 		return false // the cache serves alone
 	}
 	e := entry{Kind: layered, Path: cacheDir + "/" + name, Source: host.path, Writer: Build, Layer: layer}
-	if inPlace {
-		// A mount under it would count on a path that an earlier jail can have changed.
-		for _, path := range inside {
-			delete(p.layout, path)
-		}
+	if inPlace = inPlace && !p.needsUnchanged(host.path); inPlace {
 		e.Path, p.links = host.path, append(p.links, host.links...)
 	}
 	p.add(e)
 	c.writes = layer.Upper != ""
 	return inPlace
+}
+
+// needsUnchanged tells a directory that holds a mount, ua or programs on PATH. No build may replace those.
+func (p *planner) needsUnchanged(dir string) bool {
+	for path := range p.layout {
+		if fspath.Within(path, dir) {
+			return true
+		}
+	}
+	self, _ := os.Executable() // the plan has begun with it
+	return slices.ContainsFunc(append(filepath.SplitList(environ.Get(p.spec.Env, "PATH")), self), func(path string) bool {
+		return fspath.Within(p.resolve(path).path, dir)
+	})
 }
 
 // addCargo keeps Cargo's home at the host's path where it can, or each change
@@ -178,15 +177,25 @@ func (p *planner) addCargo() {
 	}
 	home, _ := p.expand(spelled)
 	dir := p.resolve(home).path
-	free := p.holder(dir).Kind == memory && !p.writable(dir)
+	free := p.holder(dir).Kind == memory && !p.writable(dir) && !slices.ContainsFunc(cargoStores, func(name string) bool {
+		return p.needsUnchanged(p.resolve(filepath.Join(dir, name)).path)
+	})
 	var elsewhere []string
 	for _, name := range cargoStores {
 		path, f := p.findStore(spelled + "/" + name)
-		if path != "" && name == "registry" && !p.spec.caches.layered {
-			p.show(path) // for a reader of the sources
+		if path != "" && !p.spec.caches.layered {
+			if _, ok := p.show(path); ok && p.spec.caches.unmounted { // Cargo can build from what it has unpacked
+				p.setVariable("CARGO_HOME", home)
+			}
 		}
 		if path == "" || !p.addLayered("cargo/"+name, f, free) {
 			elsewhere = append(elsewhere, name)
+		}
+	}
+	if config := filepath.Join(home, "config.toml"); p.spec.caches.unmounted { // no copy can stand in, and Cargo stops if it cannot read it
+		text, f := p.readOwn(config)
+		if _, hidden := p.hider(f.path); text != "" && !hidden && cleanSettings(text, nil) == text {
+			p.show(config)
 		}
 	}
 	if len(elsewhere) == len(cargoStores) {

@@ -57,6 +57,28 @@ func newOverlay(flags []string, options ...string) (int, error) {
 	return unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, harmless)
 }
 
+// NotReused tells of each of the host's stores that has no overlay.
+func (j *Jail) NotReused() (notices []string) {
+	reused := map[string]bool{}
+	for _, e := range j.layout {
+		if e.Kind != layered {
+			continue
+		}
+		if f, err := j.Files().open(e.Path, unix.O_PATH); err == nil {
+			var st unix.Statfs_t
+			reused[e.Source] = unix.Fstatfs(int(f.Fd()), &st) == nil && st.Type == unix.OVERLAYFS_SUPER_MAGIC
+			f.Close()
+		}
+	}
+	for _, path := range j.caches.found {
+		if !reused[path] && !j.layout.granted(path) {
+			notices = append(notices, "no overlay on "+path+", so builds may download it again: that takes user namespaces, "+
+				"a directory of your own user and group with no mount in it, and XDG_DATA_HOME on a local disk")
+		}
+	}
+	return notices
+}
+
 // SeeDownloads lets commands find what the host has downloaded since they last looked for it.
 func (j *Jail) SeeDownloads() {
 	if j.caches.writes {

@@ -9,8 +9,8 @@ var toolchainRoots = []string{
 	"$RUSTUP_HOME", "~/.rustup",
 	"$NVM_DIR", "~/.nvm", "$VOLTA_HOME", "~/.volta", "$FNM_DIR", "$XDG_DATA_HOME/fnm", "~/.fnm", "~/.nodenv",
 	"~/.npm-global",
-	"$PYENV_ROOT", "~/.pyenv", "$VIRTUAL_ENV", "~/.virtualenvs", "$XDG_DATA_HOME/virtualenvs", "~/.local/lib",
-	"$CONDA_PREFIX", "~/.conda/envs",
+	"$PYENV_ROOT", "~/.pyenv", "$VIRTUAL_ENV", "$XDG_DATA_HOME/virtualenvs", "~/.local/lib",
+	"$CONDA_PREFIX",
 	"$UV_PYTHON_INSTALL_DIR", "$XDG_DATA_HOME/uv/python", "$UV_TOOL_DIR", "$XDG_DATA_HOME/uv/tools", "$XDG_CONFIG_HOME/uv/.python-version",
 	"$PIPX_HOME/venvs", "$XDG_DATA_HOME/pipx/venvs", "~/.local/pipx/venvs",
 	"$JAVA_HOME", "$MAVEN_HOME", "$SDKMAN_DIR", "~/.sdkman", "~/.jdks", "~/.jenv",
@@ -40,6 +40,9 @@ var (
 	miseSections = []string{"tools", "settings", "alias", "tool_alias", "plugins"}
 )
 
+// miseTracked is a scrap in memory, since every shim writes there or warns.
+const miseTracked = "$XDG_STATE_HOME/mise/tracked-configs"
+
 // toolchainSecrets are hidden as homeSecrets are.
 var toolchainSecrets = []string{
 	"$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml", "$GRADLE_USER_HOME/gradle.properties", "~/.m2/settings-security.xml",
@@ -55,7 +58,7 @@ var (
 	toolchainPrefixes = []string{
 		"$NVM_DIR/versions/node/*", "~/.nvm/versions/node/*", "~/.volta/tools/image/node/*", "$XDG_DATA_HOME/fnm/node-versions/*/installation",
 		"~/.nodenv/versions/*", "~/.asdf/installs/nodejs/*", "$XDG_DATA_HOME/mise/installs/node/*",
-		"~/.pyenv/versions/*", "~/.virtualenvs/*", "~/.conda/envs/*", "~/.npm-global", "$VIRTUAL_ENV", "$CONDA_PREFIX",
+		"~/.pyenv/versions/*", "$CONDA_PREFIX/envs/*", "~/.npm-global", "$VIRTUAL_ENV", "$CONDA_PREFIX",
 	}
 )
 
@@ -74,6 +77,7 @@ var homeVariables = [][2]string{
 	{"GOPATH", "/go"}, {"GOMODCACHE", "/go/pkg/mod"},
 	{"CARGO_HOME", "/cargo"}, {"CARGO_INSTALL_ROOT", "/cargo"},
 	{"YARN_GLOBAL_FOLDER", "/yarn-global"}, {"pnpm_config_store_dir", "/pnpm-store"}, {"BUN_INSTALL_CACHE_DIR", "/bun"},
+	{"SPAWN_WRAP_SHIM_ROOT", ""}, // nyc's, which would be the home
 	{"POETRY_CACHE_DIR", "/pypoetry"},
 	{"GRADLE_USER_HOME", "/gradle"}, {"MAVEN_USER_HOME", "/m2"},
 	{"GEM_SPEC_CACHE", "/gem-specs"}, {"BUNDLE_USER_HOME", "/bundle"},

@@ -18,6 +18,11 @@ func (p *planner) addVersions() {
 			p.copySettings(path, miseSections)
 		}
 	}
+	tracked, _ := p.expand(miseTracked)
+	if f, ok := p.trusted(tracked); ok && f.dir && !p.writable(f.path) {
+		p.links = append(p.links, f.links...)
+		p.add(entry{Kind: memory, Path: f.path})
+	}
 	dirs := []string{p.home}
 	for dir := filepath.Dir(p.spec.Workspace); dir != p.home && fspath.Within(dir, p.home); dir = filepath.Dir(dir) {
 		dirs = append(dirs, dir)
@@ -41,7 +46,7 @@ func (p *planner) addVersions() {
 // hideToolchainSecrets hides the credentials that lie in and beside toolchains.
 func (p *planner) hideToolchainSecrets() {
 	for _, name := range toolchainSecrets {
-		if path, ok := p.expand(name); ok && p.resolve(path).path != os.DevNull && !p.exposes(p.resolve(path).path) {
+		if path, ok := p.expand(name); ok && path != os.DevNull && !fspath.Within(p.resolve(path).path, p.spec.Workspace) {
 			p.hide(path)
 		}
 	}
@@ -77,31 +82,39 @@ func (p *planner) hideToolchainSecrets() {
 // copySettings gives the jail a file without the lines that hold a secret, and
 // with only some sections if any are named.
 func (p *planner) copySettings(path string, sections []string) {
-	f, ok := p.trusted(path)
-	if _, hidden := p.hider(f.path); !ok || hidden || p.exposes(f.path) {
-		return
-	}
-	if info, err := os.Stat(f.path); err != nil || !info.Mode().IsRegular() {
-		return
-	}
-	content, err := os.ReadFile(f.path)
-	if err != nil {
+	content, f := p.readOwn(path)
+	if _, hidden := p.hider(f.path); content == "" || hidden {
 		return
 	}
 	p.links = append(p.links, f.links...)
-	p.add(entry{Kind: text, Path: f.path, Source: cleanSettings(string(content), sections), Writer: never})
+	if clean := cleanSettings(content, sections); clean != content || !p.shows(f.path) {
+		p.add(entry{Kind: text, Path: f.path, Source: clean, Writer: never})
+	}
+}
+
+// readOwn returns "" for anything but a file that no jail could have written.
+func (p *planner) readOwn(path string) (string, found) {
+	f, ok := p.trusted(path)
+	if !ok || p.exposes(f.path) {
+		return "", f
+	}
+	if info, err := os.Stat(f.path); err != nil || !info.Mode().IsRegular() {
+		return "", f
+	}
+	content, _ := os.ReadFile(f.path)
+	return strings.TrimPrefix(string(content), "\ufeff"), f
 }
 
 func cleanSettings(content string, sections []string) string {
 	var out strings.Builder
 	var redactor secrets.Redactor
 	section := ""
-	for line := range strings.Lines(strings.TrimPrefix(content, "\ufeff")) {
+	for line := range strings.Lines(content) {
 		setting := strings.TrimSpace(line)
 		if header, ok := strings.CutPrefix(setting, "["); ok {
 			section = strings.TrimSpace(header[:max(0, strings.IndexAny(header, ".]"))])
 		}
-		if sections != nil && !slices.Contains(sections, section) || strings.IndexAny(setting, "#;") == 0 {
+		if sections != nil && !slices.Contains(sections, section) {
 			continue
 		}
 		if _, kinds := redactor.Redact(setting); len(kinds) == 0 && !namesLogin(setting) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/unixagent/ua/internal/statedir"
+	"github.com/unixagent/ua/internal/testenv"
 )
 
 func (m *machine) state() string {
@@ -143,6 +144,34 @@ func TestDownloadsThatAreNotReused(t *testing.T) {
 	m.write("cache/_cacache/f", "")
 	m.env = append(m.env, "npm_config_cache="+m.ws+"/cache", "GOBIN="+m.home+"/bin")
 	m.sh("", `as-build touch "$npm_config_cache/new" && as-build mkdir -p "$GOBIN" && ls cache`, 0, "new")
+}
+
+func TestABuildReplacesNoProgramAmongTheDownloads(t *testing.T) {
+	m := newMachine(t)
+	m.write("../home/go/pkg/mod/toolchain/bin/tool", "#!/bin/sh\necho host\n")
+	m.env = append(m.env, "PATH="+m.home+"/go/pkg/mod/toolchain/bin:"+binDir+":/usr/bin:/bin")
+	for _, flags := range []string{"", "--host"} {
+		m.sh(flags, `as-build sed -i s/host/jail/ "$GOMODCACHE/toolchain/bin/tool" && as-read tool`, 0, "host")
+	}
+}
+
+func TestCachesWithoutOverlays(t *testing.T) {
+	testenv.Need(t, "unshare", "mount")
+	for name, c := range map[string]struct{ mount, check string }{
+		"in the host's downloads": {"tmpfs ~/go/pkg/mod/sub", "true"},
+		"under ua's data":         {"ramfs ~/.local/share", `as-build sh -c 'dir=${GOPROXY#file://}; cat "${dir%%,*}/f" && ! touch "${dir%%,*}/f"'`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t)
+			m.write("../home/go/pkg/mod/cache/download/f", "")
+			m.write("check", c.check+` && cat "$GOMODCACHE/new"`)
+			m.write("steps", `mkdir -p ~/go/pkg/mod/sub ~/.local/share && mount none -t `+c.mount+`
+				ua sh -c 'as-build mkdir -p "$GOMODCACHE" && as-build cp steps "$GOMODCACHE/new"'
+				ua sh check && test ! -e ~/go/pkg/mod/new && ua doctor`)
+			contains(t, m.outside("unshare -Urm sh -e steps"), "no overlay on "+m.home+"/go/pkg/mod")
+			m.expect("with one", m.run(m.command("ua", "doctor")), 0, "!no overlay")
+		})
+	}
 }
 
 func (m *machine) caches(args ...string) (all []statedir.Info) {

@@ -33,6 +33,9 @@ func (m *machine) contents() string {
 	return all.String()
 }
 
+// withoutNamespaces runs a command in a namespace of its own, in which it can make no more.
+const withoutNamespaces = `unshare -Ur sh -c 'echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"' - `
+
 // A manager is a package manager, with a registry that has the packages one and two.
 type manager struct {
 	needs   []string
@@ -156,7 +159,7 @@ func (in *island) checkManager(t *testing.T, tool manager) {
 }
 
 func (in *island) cargoFromGit(t *testing.T) {
-	testenv.Need(t, "cargo", "git")
+	testenv.Need(t, "cargo", "git", "unshare")
 	m := in.machine(t, "sandbox.network = 'none'")
 	m.withRustup()
 	const crate = "[package]\nname = '%s'\nversion = '1.0.0'\nedition = '2021'\n"
@@ -168,5 +171,7 @@ func (in *island) cargoFromGit(t *testing.T) {
 	m.outside("(cd ../lib && git init -q && git add . && git commit -qm first) && cargo fetch && rm -rf ../lib")
 	before := m.contents()
 	m.sh("", "cargo check --offline", 0, "Checking lib")
+	m.configure("sandbox.mode = 'permissive'")
+	contains(t, m.outside(withoutNamespaces+"ua sh -c 'cargo fetch --offline' 2>&1"), "no user namespaces")
 	equal(t, "the home", m.contents(), before)
 }

@@ -58,7 +58,8 @@ func installations() map[string]installation {
 			".asdf/installs/a/1/bin/tool": ownLibrary, ".asdf/installs/a/1/lib/library": "works",
 		}, []string{"dotfiles/other"}},
 		"mise": {"data/mise/shims", "XDG_DATA_HOME=~/data", map[string]string{
-			"data/mise/shims/tool": "->../../../.local/bin/mise", ".local/bin/mise": shim("~/data/mise/installs/$(sed -n 's/^tool = //p' ~/.config/mise/config.toml)/bin/tool"),
+			"data/mise/shims/tool": "->../../../.local/bin/mise", ".local/state/mise/tracked-configs/old": "",
+			".local/bin/mise":          "#!/bin/sh\ntouch ~/.local/state/mise/tracked-configs/new && ~/data/mise/installs/$(sed -n 's/^tool = //p' ~/.config/mise/config.toml)/bin/tool\n",
 			".config/mise/config.toml": "[env]\nMINE = 'decoy'\n[tools]\ntool = 1\n", ".config/mise/age.txt": "decoy",
 			"data/mise/installs/1/bin/tool": ownLibrary, "data/mise/installs/1/lib/library": "works",
 		}, []string{".config/mise/config.toml", ".config/mise/age.txt"}},
