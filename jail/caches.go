@@ -118,6 +118,9 @@ func (p *planner) findStore(names string) (string, found) {
 // setting returns a value from one of the user's files: KEY=VALUE, or <KEY>VALUE<.
 func (p *planner) setting(file, key string) (value string) {
 	path, _ := p.expand(file)
+	if moved, ok := p.expand("$GOENV"); ok && file == goEnv {
+		path = moved
+	}
 	text, _ := p.readOwn(path)
 	for line := range strings.Lines(text) {
 		rest, ok := strings.CutPrefix(strings.TrimSpace(line), key)

@@ -113,6 +113,17 @@ func TestJailsOfOneWorkspaceDownloadAtOnce(t *testing.T) {
 	m.outside(`for name in d e f g h; do ua -c "as-build ./get $name"; ua sh -c "cat \"\$GOMODCACHE/shared/$name/f\""; done`)
 }
 
+func TestDownloadsUnderAnAgentTool(t *testing.T) {
+	m := newMachine(t)
+	m.write("../home/go/pkg/mod/f", "host ")
+	m.write("get", "#!/bin/sh\nprintf jail >> \"$GOMODCACHE/f\"\n")
+	m.write("../home/bin/tool", "#!/bin/sh\n$SHELL -c 'as-build ./get' && $SHELL -c 'cat $GOMODCACHE/f' && echo && cat ~/go/pkg/mod/f && ! touch ~/go/pkg/mod/f\n")
+	got := m.run(m.command("ua", "run", "--", m.home+"/bin/tool"))
+	m.expect("ua run", got, 0)
+	equal(t, "what its commands see, and then the tool", got.stdout, "host jail\nhost ")
+	m.sh("", `cat "$GOMODCACHE/f"`, 0, "host jail")
+}
+
 func TestLinksInACacheLeadNowhere(t *testing.T) {
 	m := newMachine(t)
 	m.write("../home/private/f", "decoy")
