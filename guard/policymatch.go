@@ -38,11 +38,17 @@ func (c *call) isProgram(r *Rule, restricts bool) bool {
 		return matches(c.file) || matches(c.resolved)
 	case restricts:
 		return matches(c.Program) || !strings.ContainsAny(r.Program, "*?[") && slices.ContainsFunc(
-			[]string{c.name, canonical(c.Program), path.Base(c.resolved), canonical(path.Base(c.resolved))}, matches)
+			[]string{c.Program, c.name, path.Base(c.resolved)}, func(name string) bool { return matches(canonical(name)) || isVersionOf(r.Program, name) })
 	case c.local && r.Class != nil && *r.Class == ReadOnly: // anyone can choose a file's name
 		return false
 	}
 	return matches(c.Program) && (r.Program == "*" || !c.isImpostor())
+}
+
+// isVersionOf reports whether name is program, with or without an ending such as ".12" or "-1.5".
+func isVersionOf(program, name string) bool {
+	version, ok := strings.CutPrefix(name, program)
+	return ok && (version == "" || hasPrefixIn(". -", version) && strings.Trim(version, "0123456789.-") == "")
 }
 
 // isImpostor reports whether a file of the agent's has the name of an installed program.
@@ -82,6 +88,10 @@ func beginsWith(args, wanted []string) bool {
 	for _, want := range wanted {
 		i := slices.IndexFunc(args, func(arg string) bool { return isArgument(want, arg) || !isOptionWord(arg) })
 		if i < 0 || !isArgument(want, args[i]) {
+			return false
+		}
+		// In `kubectl -n get delete`, "get" is the option's value.
+		if i > 0 && !isOptionWord(want) && !strings.Contains(args[i-1], "=") && slices.ContainsFunc(args[i+1:], func(arg string) bool { return !isOptionWord(arg) }) {
 			return false
 		}
 		args = args[i+1:]
