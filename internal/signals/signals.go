@@ -71,8 +71,9 @@ func (p Policy) Decide(signal syscall.Signal, target Target, byKill bool) Rule {
 	case target == Session && !byKill:
 		decision = Rule{Action: Deny, Source: "signal-session"}
 	}
-	// A rule for all targets is not meant to open one.
-	if r := firstMatch(p.Rules, signal, target); r != nil && (decision.Action != Deny || r.Action == Deny || target == Session && slices.Contains(r.Targets, Session)) {
+	// Neither a rule for all targets nor a redirect is meant to open one.
+	if r := firstMatch(p.Rules, signal, target); r != nil && (decision.Action != Deny || r.Action == Deny ||
+		target == Session && r.Action != Redirect && slices.Contains(r.Targets, Session)) {
 		decision = *r
 	}
 	for _, floor := range [][]Rule{p.Project, p.Floor} {

@@ -27,6 +27,8 @@ func TestDecide(t *testing.T) {
 		{"the host", Policy{Rules: rule(Redirect, External), Floor: rule(Audit)}, unix.SIGKILL, External, true, Deny},
 		{"jobs opened", Policy{Rules: rule(Allow, Session)}, unix.SIGKILL, Session, false, Allow},
 		{"jobs not opened in passing", Policy{Rules: rule(Redirect)}, unix.SIGKILL, Session, false, Deny},
+		{"nor by a redirect", Policy{Rules: rule(Redirect, Session)}, unix.SIGKILL, Session, false, Deny},
+		{"which applies to kill", Policy{Rules: rule(Redirect, Session)}, unix.SIGKILL, Session, true, Redirect},
 		{"nor by a floor", Policy{Project: rule(Audit, Session)}, unix.SIGKILL, Session, false, Deny},
 		{"children are descendants", Policy{Rules: rule(Deny, Descendants)}, unix.SIGKILL, Children, false, Deny},
 		{"but not the reverse", Policy{Rules: rule(Deny, Children)}, unix.SIGKILL, Descendants, false, Allow},
