@@ -215,13 +215,20 @@ func (c *call) ua() {
 			c.args = append([]string{"-c", "--"}, c.args...)
 		}
 		c.shell()
-	case in("check log doctor why usage version help", verb):
+	case in("check log doctor why usage version help", verb), verb != "" && onlyAsksUA(verb, o.After(1)):
 		c.reads()
 	case verb == "":
 		c.shellInput()
 	default:
 		c.is(Write, "writes", "changes ua's state or starts an agent")
 	}
+}
+
+// onlyAsksUA reports whether one of ua's commands is asked for its usage or its list.
+func onlyAsksUA(verb string, args []string) bool {
+	o := getopt.Parse(getopt.Exact, args, "json workspace= config=")
+	return len(args) == 1 && in("--help -h", args[0]) ||
+		in("cache jobs", verb) && !o.From(-1) && (len(o.Operands) == 0 || slices.Equal(o.Operands, []string{"list"}))
 }
 
 // runtime judges the uses of Deno and Bun as interpreters, and reports whether this is one.
