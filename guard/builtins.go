@@ -51,7 +51,11 @@ func (c *call) shellBuiltin() bool {
 			j.put(name+functionKey, variable{})
 		}
 	case "set":
-		if o := getopt.Parse(getopt.InOrder, c.args, "o="); o.Dashes >= 0 && len(o.Operands) <= maxVariables {
+		o := getopt.Parse(getopt.InOrder, c.args, "o=")
+		if o.Has("a") || slices.Contains(o.Values("o"), "allexport") {
+			j.assign(allExportKey, "")
+		}
+		if o.Dashes >= 0 && len(o.Operands) <= maxVariables {
 			j.params = append([]string{}, o.Operands...)
 		} else if len(o.Operands) > 0 {
 			j.params = nil

@@ -2,12 +2,13 @@ package guard
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
 // danger is a set of variables that make programs run or load something.
 type danger struct {
-	variables string // one of them may be a prefix, which ends in "*"
+	variables string // one of them may have a "*"
 	programs  string // that obey them; empty for all, and "+" for the build tools
 	kind      dangerKind
 }
@@ -22,6 +23,8 @@ const (
 	localPath               // it names a place that the agent can write
 	scratchPath             // it names a place in scratch; a build may use the workspace
 	codeOption              // it holds an option that runs code
+	codeSetting             // it holds an option that takes code from scratch
+	moreOptions             // it holds options, which the program reads as its own
 	outputPath              // it is an absolute path, which is written
 )
 
@@ -55,7 +58,13 @@ var dangers = [...]danger{
 	{variables: "GOFLAGS MAKEFLAGS GNUMAKEFLAGS NODE_OPTIONS", programs: "+", kind: codeOption},
 	{variables: `CC CXX CPP LD AR FC RUSTC RUSTDOC RUSTC_WRAPPER RUSTC_WORKSPACE_WRAPPER CARGO_BUILD_RUSTC* GOCACHEPROG GOROOT GOWORK
 		NODE_OPTIONS NODE_PATH npm_config_script_shell npm_config_node_options NPM_CONFIG_SCRIPT_SHELL
-		PYTHONPATH PYTHONHOME RUBYOPT RUBYLIB BUNDLE_GEMFILE PERL5LIB CLASSPATH CMAKE_TOOLCHAIN_FILE`, programs: "+", kind: scratchPath},
+		PYTHONPATH PYTHONHOME RUBYOPT RUBYLIB BUNDLE_GEMFILE PERL5LIB CLASSPATH CMAKE_TOOLCHAIN_FILE
+		PIP_FIND_LINKS PIP_REQUIREMENT UV_FIND_LINKS UV_PROJECT`, programs: "+", kind: scratchPath},
+	{variables: "CARGO_TARGET_*_RUNNER", programs: "cargo", kind: scratchPath},
+	{variables: "CARGO_TARGET_*_LINKER", programs: "cargo", kind: scratchPath},
+	{variables: "*FLAGS JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS JAVA_OPTS MAVEN_OPTS GRADLE_OPTS", programs: "+", kind: codeSetting},
+	{variables: "LESS", programs: "less", kind: moreOptions},
+	{variables: "PYTEST_ADDOPTS", programs: "pytest", kind: moreOptions},
 }
 
 // codeOptions are what the variables of the kind codeOption are searched for.
@@ -91,9 +100,9 @@ func (c *call) obeys(d *danger) bool {
 }
 
 func (d *danger) names(name string) bool {
-	if star := strings.IndexByte(d.variables, '*'); star >= 0 {
-		prefix := d.variables[strings.LastIndexAny(d.variables[:star], " \t")+1 : star]
-		if strings.HasPrefix(name, prefix) {
+	if before, after, ok := strings.Cut(d.variables, "*"); ok {
+		suffix, _, _ := strings.Cut(after, " ")
+		if strings.HasPrefix(name, before[strings.LastIndexAny(before, " \t")+1:]) && strings.HasSuffix(name, suffix) {
 			return true
 		}
 	}
@@ -122,6 +131,10 @@ func (c *call) endangered(kind dangerKind, name, value string) {
 		raises = c.namesScratch(value)
 	case codeOption:
 		raises = containsAny(value, codeOptions)
+	case codeSetting:
+		raises = slices.ContainsFunc(strings.Fields(value), c.setsScratchCode)
+	case moreOptions:
+		c.actsAs(c.name, strings.Fields(value))
 	case outputPath:
 		if path.IsAbs(value) {
 			c.writes(value)
@@ -140,6 +153,9 @@ func (c *call) isHarmless(command string) bool {
 	}
 	for _, word := range words[1:] {
 		if word != "%s" && (word[0] != '-' || strings.ContainsAny(word, ";&|<>$`()=") || strings.HasPrefix(word, "-o")) {
+			return false
+		}
+		if in("vi vim nvim", path.Base(words[0])) && !in("- -f -n -R -M", word) { // others run commands
 			return false
 		}
 	}

@@ -18,7 +18,8 @@ const (
 	// queries run nothing that is in their directory or their operands.
 	queries = "go/doc go/env npm/view npm/v npm/info npm/show npm/ls npm/list pnpm/view pnpm/info uv/venv"
 	// codeSettings are the parts of arguments that choose a program or a module for a build to run.
-	codeSettings = "-extld linker= TOOLCHAIN_FILE _COMPILER -javaagent --node-options globalSetup setupFiles -B/"
+	codeSettings = `-extld linker= TOOLCHAIN_FILE _COMPILER -javaagent -agentpath --node-options globalSetup setupFiles -B/
+		-fplugin -specs= -modfile= pythonpath=`
 )
 
 // buildsFrom judges the operands and the directory of a build.
@@ -27,8 +28,10 @@ func (c *call) buildsFrom(o getopt.Parsed) {
 		return
 	}
 	for _, arg := range c.args {
-		if strings.Contains(arg, "/") && containsAny(arg, codeSettings) && c.namesScratch(arg) {
+		if c.setsScratchCode(arg) {
 			c.is(Write, "foreign-build", "takes code from scratch")
+		} else if value, ok := strings.CutPrefix(arg, "--node-options="); ok {
+			c.variable("NODE_OPTIONS", value)
 		}
 	}
 	installs := in("npm pnpm yarn bun", c.name) && in("install i add", o.Operand(0))
@@ -41,6 +44,10 @@ func (c *call) buildsFrom(o getopt.Parsed) {
 		c.takesFrom(operand)
 	}
 	c.buildsHere()
+}
+
+func (c *call) setsScratchCode(arg string) bool {
+	return strings.Contains(arg, "/") && containsAny(arg, codeSettings) && c.namesScratch(arg)
 }
 
 // isRepository reports whether npm reads a package's name as GitHub's owner/name.

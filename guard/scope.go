@@ -7,8 +7,9 @@ import (
 
 // Keys of a scope that no variable can have.
 const (
-	dirKey      = "."
-	functionKey = "()" // follows the name of a function that is surely defined
+	dirKey       = "."
+	allExportKey = "-a" // is set after `set -a`
+	functionKey  = "()" // follows the name of a function that is surely defined
 )
 
 // maxVariables bounds what a scope follows. The rest is unknown.

@@ -292,7 +292,9 @@ func (j *judge) assignment(a *syntax.Assign) {
 	case a.Append:
 		value = j.value(name) + value
 	}
-	j.assign(name, value)
+	if j.assign(name, value); j.variables[allExportKey].set {
+		j.export(name)
+	}
 }
 
 // declaration judges export, local, declare and their like.

@@ -75,7 +75,7 @@ func (t *tool) everyTask(operands []string) Class {
 		case !assigns:
 			class = max(class, taskClass(task, BuildTest))
 		case in("SHELL .SHELLFLAGS MAKE", strings.TrimRight(name, ":+?")) || strings.HasSuffix(name, "!") ||
-			strings.Contains(value, "$(shell") || strings.Contains(value, "${shell"):
+			containsAny(value, "$(shell ${shell $$( ; && `"):
 			class = max(class, Write)
 		}
 	}
