@@ -97,7 +97,8 @@ func (c *call) shellBuiltin() bool {
 			c.output = p.judge()
 		}
 	case "exec":
-		c.runs(getopt.Parse(getopt.InOrder, c.args, "a=").Operands)
+		o := getopt.Parse(getopt.InOrder, c.args, "a=")
+		c.runs(calledAs(o.Value("a"), o.Operands))
 	case "compgen":
 		o := getopt.Parse(getopt.InOrder, c.args, "A= C= F= G= P= S= W= X= o=")
 		if c.output = unknown; o.Has("C") {

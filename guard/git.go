@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,7 +25,8 @@ const gitSafeKeys = `color. user. author. committer. advice. log. status. grep. 
 	core.quotepath core.abbrev core.autocrlf core.safecrlf core.eol core.filemode core.ignorecase core.whitespace
 	core.longpaths diff.renames diff.renamelimit diff.algorithm diff.context diff.noprefix diff.mnemonicprefix
 	diff.colormoved diff.relative init.defaultbranch safe.directory commit.gpgsign tag.gpgsign gc.auto merge.conflictstyle
-	diff.ignoresubmodules diff.indentheuristic diff.interhunkcontext branch.sort tag.sort versionsort. core.commentchar`
+	diff.ignoresubmodules diff.indentheuristic diff.interhunkcontext branch.sort tag.sort versionsort. core.commentchar
+	protocol.version core.untrackedcache core.preloadindex core.symlinks diff.submodule diff.wserrorhighlight`
 
 // gitCommandKeys end the settings whose value is a command.
 const gitCommandKeys = "pager editor sshcommand fsmonitor external textconv askpass command cmd clean smudge process driver program"
@@ -37,6 +39,10 @@ func (c *call) git() {
 			c.dir = clean(absolute(c.dir, option.Value))
 		case "c":
 			c.gitSetting(option.Value)
+		case "git-dir": // any directory can pass for one, with a config of its own
+			if t := c.target(option.Value); t.place == scratch || path.Base(t.resolved) != ".git" && c.j.isLocal(t.resolved) {
+				c.is(Write, "runs-program", "--git-dir can make git run another program")
+			}
 		case "config-env", "exec-path":
 			if option.Value != "" {
 				c.is(Write, "runs-program", dashed(option.Name)+" can make git run another program")

@@ -103,7 +103,7 @@ func (c *call) gitChange(verb string, args []string) {
 	case "mv":
 		paths, discards = o.Operands, o.Has("f", "force")
 	case "apply":
-		reads = parse("check stat numstat summary", "apply").From(0) && !o.From(1)
+		reads = parse("check stat numstat summary", "apply build-fake-ancestor=").From(0) && !o.From(1)
 	case "archive", "format-patch":
 		parse("o|output|output-directory= remote= exec= format= prefix= stdout")
 		if reads = verb == "archive" || o.Has("stdout", "o"); o.Has("o") {
@@ -128,9 +128,18 @@ func (c *call) gitChange(verb string, args []string) {
 	}
 	if discards {
 		c.is(Destructive, "git-discard", "discards changes or history")
-	} else if !reads {
+	} else if !reads || negates(o) {
 		c.is(Write, "git-write", "changes the repository")
 	}
+}
+
+// negates reports whether an option that makes git only read is taken back, as in --list --no-list.
+func negates(o getopt.Parsed) bool {
+	const modes = "list all remotes show-current verify get get-all get-regexp get-urlmatch get-color check stat numstat summary stdout"
+	return slices.ContainsFunc(o.Options, func(option getopt.Option) bool {
+		name, ok := strings.CutPrefix(option.Name, "no-")
+		return ok && option.List < 0 && getopt.Parse(getopt.GNU, []string{"--" + name}, modes).From(0)
+	})
 }
 
 // isPathspec tells `git checkout FILE` from `git checkout BRANCH`.

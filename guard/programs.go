@@ -10,8 +10,8 @@ const readers = `ls dir vdir cat tac nl head tail wc cut paste join comm tr rev 
 	locate plocate whereis whatis apropos md5sum sha1sum sha224sum sha256sum sha384sum sha512sum shasum b2sum
 	cksum sum md5 jq gojq tsort ptx pathchk ps pgrep pidof pstree top htop lsof vmstat iostat mpstat pidstat
 	lscpu lsblk lsmem lsusb lspci lsmod lsns lslocks lsattr getfacl getfattr getcap findmnt mountpoint netstat
-	lsb_release sw_vers last clear tput stty reset sync objdump readelf size addr2line c++filt otool ldd
-	zcat bzcat xzcat zstdcat lz4cat zipinfo eza exa lsd tokei dust duf more envsubst pkg-config
+	lsb_release sw_vers last clear tput stty reset sync readelf size addr2line c++filt otool ldd
+	zcat bzcat xzcat zstdcat lz4cat zipinfo eza exa lsd tokei dust duf more envsubst
 	dpkg-query pdfinfo cowsay figlet uuidgen shellcheck hostid getopt b3sum xxhsum zdiff zcmp zfgrep zstdgrep
 	pmap pwdx ipcs lsipc lslogins getenforce javap fc-list infocmp vm_stat mdls mdfind ts csvlook csvcut csvstat`
 

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -161,6 +162,7 @@ func (c *call) unwrap(w *wrapper) {
 		if o.Has("preload", "audit", "library-path") {
 			c.is(Write, "loads-code", "loads a library into the program")
 		}
+		argv = calledAs(o.Value("argv0"), argv)
 	case "sudo", "doas", "cross-env":
 		if argv = c.assignments(argv); len(argv) == 0 && o.Has("s", "i") {
 			c.shellInput()
@@ -191,6 +193,14 @@ func (c *call) unwrap(w *wrapper) {
 	}
 }
 
+// calledAs spells out what a multi-call program does under another name.
+func calledAs(name string, argv []string) []string {
+	if name == "" || len(argv) == 0 || !in(multiCall, path.Base(argv[0])) {
+		return argv
+	}
+	return slices.Concat(argv[:1], []string{strings.TrimPrefix(path.Base(name), "-")}, argv[1:])
+}
+
 // assignments moves leading NAME=value operands into the environment.
 func (c *call) assignments(argv []string) []string {
 	for c.env = slices.Clip(c.env); len(argv) > 0 && strings.Contains(argv[0], "="); argv = argv[1:] {
@@ -217,7 +227,7 @@ func (c *call) envProgram() {
 	}
 	// The payload answers for the variables that env gives it.
 	env := c.env
-	c.runs(c.assignments(argv))
+	c.runs(calledAs(o.Value("a"), c.assignments(argv)))
 	c.env = env
 }
 
