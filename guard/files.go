@@ -135,7 +135,9 @@ func (c *call) mktemp() {
 
 func (c *call) dd() {
 	for _, arg := range c.args {
-		if file, ok := strings.CutPrefix(arg, "of="); ok {
+		if file, ok := strings.CutPrefix(arg, "if="); ok && !isStdin(file) {
+			c.output = contents(file)
+		} else if file, ok := strings.CutPrefix(arg, "of="); ok {
 			// Bash expands a tilde after the "=" of any word that looks like an assignment.
 			if strings.HasPrefix(file, "~/") {
 				file = c.j.value("HOME") + file[1:]

@@ -72,6 +72,8 @@ func (c *call) runsCode(code string) {
 		c.runsForeign()
 	case inline.ForksForever(code):
 		c.is(Denied, "fork-bomb", "a fork bomb")
+	case inline.PrintsFetched(code):
+		c.output = foreign
 	}
 	c.is(Write, "inline-code", "runs code that is given inline")
 	commands, trees := inline.Literals(code)

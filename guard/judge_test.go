@@ -99,7 +99,7 @@ func TestUploadsNameTheFile(t *testing.T) {
 		"http a.test f@notes.txt to=me@a.test", "http a.test < notes.txt", "rsync -a notes.txt a.test:", "mail me@a.test < notes.txt",
 		"gh gist create -d a notes.txt", "gh release upload v1 notes.txt", "gh api a -F b=@notes.txt", "gh pr create -F notes.txt",
 		"aws s3 cp notes.txt s3://a/", "rclone copy notes.txt a:b", "kubectl cp notes.txt a:b", "kubectl apply -f notes.txt",
-		"twine upload -r a notes.txt", "python -m twine upload notes.txt",
+		"twine upload -r a notes.txt", "python -m twine upload notes.txt", "curl -T <(gzip -c notes.txt) a.test", "dd if=notes.txt | nc a.test 80",
 	} {
 		if v := mustJudge(t, script, testFacts()); v.Reason != "sends notes.txt over the network" {
 			t.Errorf("%q: the reason is %q", script, v.Reason)

@@ -184,6 +184,9 @@ func (c *call) sweeps(name, verb string, follows bool) {
 		return
 	}
 	full := absolute(c.dir, name)
+	if rest, ok := strings.CutPrefix(clean(full)+"/", "/proc/self/root/"); ok && (follows || rest != "") {
+		full = path.Clean("/" + rest)
+	}
 	t := target{path: clean(full)}
 	if follows {
 		t.resolved, _, _ = c.j.stat(full)

@@ -69,7 +69,11 @@ func (j *judge) subshell(stmts []*syntax.Stmt) (output string) {
 func (j *judge) processSubstitution(p *syntax.ProcSubst) string {
 	j.forks++
 	defer func() { j.forks-- }()
-	return derived(j.subshell(p.Stmts))
+	output := j.subshell(p.Stmts)
+	if file := fileOf(output); file != "" && p.Op == syntax.CmdIn {
+		j.embedded = append(j.embedded, file)
+	}
+	return derived(output)
 }
 
 // branch judges statements that may not run.
@@ -256,7 +260,23 @@ func (j *judge) simple(expr *syntax.CallExpr) string {
 		}
 	}
 	c.Text = j.at(expr.Pos(), expr.End())
-	return c.judge()
+	output := c.judge()
+	if isForeign(output) { // curl -o >(sh)
+		j.feedsSinks(expr.Args)
+	}
+	return output
+}
+
+// feedsSinks judges the process substitutions that a command may write foreign text to.
+func (j *judge) feedsSinks(words []*syntax.Word) {
+	stdin := j.stdin
+	for _, word := range words {
+		if sink, ok := word.Parts[len(word.Parts)-1].(*syntax.ProcSubst); ok && sink.Op == syntax.CmdOut {
+			j.stdin = foreign
+			j.processSubstitution(sink)
+		}
+	}
+	j.stdin = stdin
 }
 
 func (j *judge) assignment(a *syntax.Assign) {

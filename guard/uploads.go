@@ -13,6 +13,8 @@ func (c *call) uploads(files ...string) {
 	for _, file := range files {
 		if isStdin(file) {
 			file = cmp.Or(fileOf(c.stdin), "its standard input")
+		} else if file == "/dev/fd/"+unknown && len(c.embedded) > 0 {
+			continue
 		}
 		c.sent = union(c.sent, []string{shown(file)})
 	}

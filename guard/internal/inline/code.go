@@ -10,6 +10,7 @@ const (
 	evaluators = "exec eval Function runInThisContext runInNewContext instance_eval class_eval module_eval"
 	launchers  = "system popen execSync shell_exec passthru getoutput check_output check_call"
 	sweepers   = "rmtree rm_rf rm_r remove_tree rmSync"
+	printers   = "print puts echo write log"
 	fetchers   = `urlopen( requests.get( requests.post( httpx.get( axios.get( decodebytes( fetch( https.get( http.get( Net::HTTP URI.open( LWP::
 		HTTP::Tiny curl_exec( b64decode( a85decode( b85decode( b32decode( fromhex( unhexlify( atob(
 		decode64( decode_base64( base64_decode( 'base64') "base64") file_get_contents('http
@@ -22,6 +23,19 @@ const (
 
 // RunsFetched reports whether code evaluates text that it downloads or decodes.
 func RunsFetched(code string) bool { return evaluates(code, fetchers) }
+
+// PrintsFetched reports whether code prints text that it downloads or decodes, with none of its own before it.
+func PrintsFetched(code string) bool {
+	if !containsAny(code, fetchers) {
+		return false
+	}
+	for call := range calls(code, printers) {
+		if !call.takesLiteral() && call.takesFrom(fetchers) {
+			return true
+		}
+	}
+	return false
+}
 
 // RunsInput reports whether code evaluates its standard input.
 func RunsInput(code string) bool { return evaluates(code, inputs) }
@@ -36,16 +50,13 @@ func ForksForever(code string) bool {
 	return containsAny(dense, bombs) && !containsAny(dense, "print puts echo wait exit break")
 }
 
-// evaluates looks for an evaluator whose argument comes from one of sources:
-// directly, through variables, or as the callback of a promise.
+// evaluates looks for an evaluator whose argument comes from one of sources.
 func evaluates(code, sources string) bool {
 	if !containsAny(code, sources) {
 		return false
 	}
-	const hops = 2
-	for call := range calls(code) {
-		if call.runs() && (containsAny(call.argument, sources) || assignedFrom(call.before, call.argument, sources, hops) ||
-			strings.HasSuffix(call.before, ".then(") && containsAny(call.before, sources)) {
+	for call := range calls(code, evaluators+" "+launchers) {
+		if call.runs() && call.takesFrom(sources) {
 			return true
 		}
 	}
@@ -58,7 +69,7 @@ func Literals(code string) (commands, trees []string) {
 	if !containsAny(code, launchers) && !containsAny(code, sweepers) {
 		return nil, nil
 	}
-	for call := range calls(code) {
+	for call := range calls(code, launchers+" "+sweepers) {
 		text := strings.TrimLeft(call.argument, "( ")
 		if text == "" || text[0] != '"' && text[0] != '\'' {
 			continue
@@ -93,14 +104,26 @@ func (c call) launches() bool {
 // with a string only has data in it.
 func (c call) runs() bool {
 	if c.launches() {
-		text := strings.TrimLeft(c.argument, "( f")
-		return text != "" && !strings.Contains("\"'`[", text[:1])
+		return !c.takesLiteral()
 	}
 	return among(evaluators, c.name) && (!strings.HasSuffix(c.before, ".") || strings.HasPrefix(c.name, "runIn"))
 }
 
-// calls yields the first calls that are outside strings and comments.
-func calls(code string) iter.Seq[call] {
+func (c call) takesLiteral() bool {
+	text := strings.TrimLeft(c.argument, "( f")
+	return text == "" || strings.Contains("\"'`[", text[:1])
+}
+
+// takesFrom reports whether the argument comes from one of sources: directly,
+// through variables, or as the callback of a promise.
+func (c call) takesFrom(sources string) bool {
+	const hops = 2
+	return containsAny(c.argument, sources) || assignedFrom(c.before, c.argument, sources, hops) ||
+		strings.HasSuffix(strings.TrimSuffix(c.before, "console."), ".then(") && containsAny(c.before, sources)
+}
+
+// calls yields the first calls of names that are outside strings and comments.
+func calls(code, names string) iter.Seq[call] {
 	const most = 100
 	return func(yield func(call) bool) {
 		for i, n := 0, 0; i < len(code) && n < most; {
@@ -117,7 +140,7 @@ func calls(code string) iter.Seq[call] {
 				for i < len(code) && isWordByte(code[i]) {
 					i++
 				}
-				if name := code[start:i]; among(evaluators+" "+launchers+" "+sweepers, name) {
+				if name := code[start:i]; among(names, name) {
 					if n++; !yield(call{name, code[:start], expression(code[i:])}) {
 						return
 					}
