@@ -25,7 +25,7 @@ type tool struct {
 
 	// Options.
 	valued   string // take a value that does not matter
-	checks   string // make a formatter only check
+	checks   string // make a formatter only check, or a task runner only list its steps
 	edits    string // make it rewrite the files in its operands
 	removes  string // make it discard something
 	outputs  string // name a file that it writes
@@ -83,7 +83,7 @@ func (c *call) useTool(t *tool) {
 		return
 	}
 	class := t.subcommand(o)
-	if class == Write && t.onlyChecks(o) {
+	if (class == Write || class > Write && t.class == BuildTest) && t.onlyChecks(o) {
 		class = BuildTest
 	}
 	if c.toolClass(class); class == t.class && t.erases != "" {
