@@ -128,17 +128,22 @@ func (c *call) gitChange(verb string, args []string) {
 	}
 	if discards {
 		c.is(Destructive, "git-discard", "discards changes or history")
-	} else if !reads || negates(o) {
+	} else if !reads || negates(args) {
 		c.is(Write, "git-write", "changes the repository")
 	}
 }
 
 // negates reports whether an option that makes git only read is taken back, as in --list --no-list.
-func negates(o getopt.Parsed) bool {
-	const modes = "list all remotes show-current verify get get-all get-regexp get-urlmatch get-color check stat numstat summary stdout"
+func negates(args []string) bool {
+	const modes = "l|list a|all r|remotes show-current v|verify get get-all get-regexp get-urlmatch get-color check stat numstat summary p|stdout"
+	o := getopt.Parse(getopt.GNU, args, modes)
 	return slices.ContainsFunc(o.Options, func(option getopt.Option) bool {
 		name, ok := strings.CutPrefix(option.Name, "no-")
-		return ok && option.List < 0 && getopt.Parse(getopt.GNU, []string{"--" + name}, modes).From(0)
+		if !ok || name == "" {
+			return false
+		}
+		mode := getopt.Parse(getopt.GNU, []string{"--" + name}, modes).Options[0]
+		return mode.List == 0 && o.Has(mode.Name)
 	})
 }
 

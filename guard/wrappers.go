@@ -151,6 +151,8 @@ func (c *call) unwrap(w *wrapper) {
 		if file := o.Operand(0); strings.Trim(file, "0123456789") != "" && !c.target(file).exists {
 			c.writes(file)
 		}
+	case "exec":
+		argv = calledAs(o.Value("a"), argv)
 	case "coreutils":
 		argv = append(o.Values("coreutils-prog"), argv...)
 	case "busybox":
