@@ -8,7 +8,7 @@ var services = [...]tool{
 		reads:  "/ version completion config/get config/list alias/list",
 		writes: "config/set alias/set alias/delete alias/import", erases: "*/delete */delete-asset"},
 	{names: "kubectl oc", class: Network, style: getopt.Exact, valued: "n|namespace= context= kubeconfig= cluster= user= s|server= o|output=",
-		reads: "/ options completion plugin/list config/current-context config/get-contexts config/get-clusters config/get-users",
+		reads: "/ options completion plugin/list config/view config/current-context config/get-contexts config/get-clusters config/get-users",
 		writes: `config/use-context config/rename-context config/set config/unset config/set-context config/set-cluster
 			config/set-credentials config/delete-context config/delete-cluster config/delete-user`,
 		erases: "delete drain"},

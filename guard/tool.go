@@ -205,7 +205,7 @@ func (c *call) toolOutput(o getopt.Option) {
 
 func (t *tool) subcommand(o getopt.Parsed) Class {
 	verb := o.Operand(0)
-	if t.showsUsage(o) {
+	if t.showsUsage(o) || verb == "version" && t.class == Network && o.Has("client") && o.Value("client") != "false" {
 		return ReadOnly
 	}
 	for _, key := range [...]string{verb + "/" + o.Operand(1), verb} {
