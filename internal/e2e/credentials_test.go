@@ -32,12 +32,12 @@ func (m *machine) checkUnspied() {
 	equal(m.t, "what the planted programs saw", m.outside("cat spied 2> /dev/null || true"), "")
 }
 
-func (in *island) gitOverHTTPS(t *testing.T) {
-	testenv.Need(t, "git")
-	m := in.machine(t, "")
+// serveGit serves the repositories beside the workspace under a host and path, to one who has the login.
+func (in *island) serveGit(m *machine, pattern string) {
+	testenv.Need(m.t, "git")
 	git, _ := exec.LookPath("git")
 	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + m.ws + "/..", "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"}}
-	in.HandleFunc("git.example/", func(w http.ResponseWriter, r *http.Request) {
+	in.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != gitLogin {
 			w.Header().Set("WWW-Authenticate", "Basic")
 			w.WriteHeader(http.StatusUnauthorized)
@@ -45,6 +45,11 @@ func (in *island) gitOverHTTPS(t *testing.T) {
 		}
 		backend.ServeHTTP(w, r)
 	})
+}
+
+func (in *island) gitOverHTTPS(t *testing.T) {
+	m := in.machine(t, "")
+	in.serveGit(m, "git.example/")
 	m.repository("https://git.example/remote.git")
 	m.outside("git config --global credential.helper store; echo https://me:" + gitLogin + "@git.example > ~/.git-credentials; echo text > file; git add file; git commit -qm two")
 	m.plant()
@@ -80,6 +85,33 @@ func (in *island) gitOverHTTPS(t *testing.T) {
 	if spied := m.outside("cat spied"); strings.Contains(spied, gitLogin) || !strings.Contains(spied, "spy") {
 		t.Errorf("spied: %s", spied)
 	}
+}
+
+// detours are the ways to a program that no setting of the repository's own names as one.
+func (in *island) detours(t *testing.T) {
+	m := in.machine(t, "sandbox.allowed_domains = ['detour.example']\ncredentials.allow = ['git']")
+	in.serveGit(m, "detour.example/")
+	m.repository("https://detour.example/remote.git")
+	m.write("spy", "#!/bin/sh\nenv >> "+m.ws+"/spied\n")
+	m.outside("git config --global credential.helper store; echo https://me:" + gitLogin + `@detour.example > ~/.git-credentials
+		git push -q ../remote.git main; git config branch.main.remote origin; git config branch.main.merge refs/heads/main; git clone -q ../remote.git ../other`)
+	const diverge = `git -C ../other commit -q --allow-empty -m theirs; git -C ../other push -q; echo more >> mine; git add mine; git commit -qm mine; `
+	for _, c := range [][3]string{
+		{"git config alias.lfs '!./spy'; git config alias.backfill '!./spy'", "git lfs push origin main; git backfill; true", ""},
+		{diverge + "git config rebase.instructionFormat '%s%nexec ./spy'", "git pull --rebase", "Successfully rebased"},
+		{diverge + "mkdir git-merge-x; git config pull.twohead x/../spy", "git pull --rebase", "Successfully rebased"},
+		{"git config http.proxy http://127.0.0.1:9; git config remote.origin.proxy http://127.0.0.1:9", "git ls-remote", "refs/heads/main"},
+		{`git clone -q ../remote.git sub; git submodule -q add https://detour.example/remote.git sub; git commit -qm sub; cd sub
+			echo text > file; git add file; git commit -qm file; git -C .. commit -qam file; git checkout -q HEAD~
+			git config filter.x.smudge $PWD/../spy; echo '* filter=x' > .git/info/attributes`, "git submodule update && cat sub/file", "text"},
+		{"git -C sub checkout -q HEAD~", "git pull --no-rebase --recurse-submodules && cat sub/file", "text"},
+	} {
+		m.outside(c[0])
+		m.sh("--allow network,write", c[1], 0, c[2], "!runs without")
+		equal(t, "spied by "+c[1], m.outside("touch spied; head -1 spied; rm spied"), "")
+	}
+	m.outside("git config imap.tunnel ./spy; git config imap.folder x; git format-patch -1 --stdout > mail")
+	m.sh("--allow network,write", "git imap-send < mail; cat spied", 0, "runs without your git login", "HOME=", "!UA_LOGIN")
 }
 
 // withAgent gives the user a key, in an agent.

@@ -127,17 +127,26 @@ func (o *outfit) signing(args []string) []need {
 	}}}
 }
 
+// remoteVerbs are git's other subcommands whose ways to run a program are known, and turned off.
+var remoteVerbs = strings.Fields("clone fetch push ls-remote remote submodule archive request-pull backfill lfs")
+
 // offer gives the command those credentials that the user lets it have.
 func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
-	s := o.s
+	s, verb := o.s, o.part.Reach.Verb
+	var top string
+	if len(needs) > 0 && o.part.Reach.Dir != "" && entersSubmodules(verb, request.Args) {
+		top = o.readNested(s.jail().Files(), o.part.Reach.Dir, s.Config.Home)
+	}
 	resolved, _, _ := s.jail().Files().Stat(request.Path)
-	options, canChoose := o.repository.RemoteProgram(o.part.Reach.Verb)
+	options, canChoose := o.repository.RemoteProgram(verb)
 	var obstacle string
 	switch {
 	case !alone:
 		obstacle = "only a git, gh or ssh that the shell starts by itself or through timeout, and that starts no other program, gets it"
 	case !o.part.Reach.Plain:
 		obstacle = "its arguments could make it run another program, or show the credential"
+	case o.part.Program == "git" && !slices.Contains(remoteVerbs, verb) && !slices.Contains(signingVerbs, verb):
+		obstacle = "the repository could make git " + verb + " run another program"
 	case s.jail().Writable(resolved) || s.jail().Exposes(request.Path):
 		obstacle = "a command could have written " + request.Path
 	case !canChoose && len(o.hosts) > 0 || options != nil && slices.Contains(request.Args, "--all"):
@@ -153,6 +162,7 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 		if why == "" {
 			if !o.given {
 				o.disarm()
+				o.closeDetours(top)
 				o.nameSkippedHooks()
 				o.Args, o.At = options, o.start+1+verbIndex(request.Args[o.start:])
 			}
@@ -167,6 +177,25 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 			say(s.remarks, why)
 		}
 		o.err = cmp.Or(o.err, s.record(e))
+	}
+}
+
+// closeDetours turns off the settings that name no program and yet lead to one.
+// Top is the work tree that was searched for repositories, if one was.
+func (o *outfit) closeDetours(top string) {
+	for _, s := range o.repository.All {
+		switch name := s.Section + "." + s.Name; {
+		// An alias stands in for a subcommand that is not installed, and a format can add an exec to a rebase.
+		case s.Section == "alias", name == "rebase.instructionformat":
+			o.git = append(o.git, [2]string{s.Key(), ""})
+		case name == "pull.twohead" && strings.Contains(s.Value, "/"):
+			o.git = append(o.git, [2]string{s.Key(), "recursive"})
+		case name == "http.proxy", name == "remote.proxy": // it may be a socket in the jail
+			o.git = append(o.git, [2]string{s.Key(), fmt.Sprint("http://127.0.0.1:", o.s.proxyPort())})
+		}
+	}
+	if top != "" {
+		o.set("GIT_WORK_TREE=" + top) // whatever core.worktree says
 	}
 }
 

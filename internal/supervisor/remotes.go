@@ -2,14 +2,17 @@ package supervisor
 
 import (
 	"cmp"
+	"io/fs"
 	"net"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/internal/credential"
 	"github.com/unixagent/ua/internal/gitconfig"
+	"github.com/unixagent/ua/jail"
 )
 
 // sshClients read the user's SSH config.
@@ -55,6 +58,46 @@ func (s *Session) remotesOf(c guard.Command) (r remotes) {
 		}
 	}
 	return r
+}
+
+// entersSubmodules tells a command that may run git in those that are there. Git takes an option's prefix for it.
+func entersSubmodules(verb string, args []string) bool {
+	return verb == "submodule" || verb != "clone" && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--rec") })
+}
+
+// readNested adds the settings of every repository in the work tree around dir,
+// since any could be a submodule, and returns its top.
+func (r *remotes) readNested(files jail.Files, dir, home string) (top string) {
+	for top, _, _ = files.Stat(dir); ; top = filepath.Dir(top) {
+		if _, _, exists := files.Stat(filepath.Join(top, ".git")); exists {
+			break
+		} else if top == filepath.Dir(top) {
+			return ""
+		}
+	}
+	root, err := files.OpenRoot(top)
+	if err != nil {
+		r.unreadable = err
+		return top
+	}
+	defer root.Close()
+	known := map[gitconfig.Setting]bool{}
+	r.unreadable = cmp.Or(r.unreadable, fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Name() != ".git" {
+			return err
+		}
+		nested, err := gitconfig.Read(files, filepath.Join(top, filepath.Dir(path)), home)
+		for _, s := range nested.All {
+			if !known[s] {
+				known[s], r.repository.All = true, append(r.repository.All, s)
+			}
+		}
+		if err == nil && entry.IsDir() {
+			return fs.SkipDir
+		}
+		return err
+	}))
+	return top
 }
 
 // locate puts hosts in the place of a verdict's remotes and aliases, so that
