@@ -111,22 +111,28 @@ func (u *User) GitHubToken() (string, error) {
 	return strings.TrimSpace(string(token)), nil
 }
 
-// HasHelper tells whether git has a credential helper that may know a site.
-func (u *User) HasHelper(site *url.URL) bool {
-	return slices.ContainsFunc(u.GitConfig(), func(s gitconfig.Setting) bool {
-		forSite := s.Subsection == "" || strings.Contains(s.Subsection, "*") || strings.Contains(s.Subsection, site.Hostname())
-		return s.Section == "credential" && s.Name == "helper" && s.Value != "" && forSite
-	})
+// Helper returns the last of git's credential helpers that may know a site, or "".
+func (u *User) Helper(site *url.URL) (helper string) {
+	for _, s := range u.GitConfig() {
+		forSite := s.Subsection == "" || strings.Contains(s.Subsection, "*") || strings.Contains(strings.ToLower(s.Subsection), strings.ToLower(site.Hostname()))
+		if s.Section == "credential" && s.Name == "helper" && s.Value != "" && forSite {
+			helper = s.Value
+		}
+	}
+	return helper
 }
 
-// GitLogin asks git's helpers. The password is empty if they know none.
-func (u *User) GitLogin(site *url.URL) (name, password string) {
+// GitLogin asks git's helpers.
+func (u *User) GitLogin(site *url.URL) (name, password string, err error) {
 	if site.User != nil {
 		site = &url.URL{Scheme: site.Scheme, User: url.User(site.User.Username()), Host: site.Host, Path: site.Path}
 	}
 	answer, _, _ := u.run([]byte("url="+site.String()+"\n\n"), "git", "-c", "core.askPass=true", "credential", "fill") // it fails if they know none
 	fields := strings.Split(string(answer), "\n")
-	return environ.Get(fields, "username"), environ.Get(fields, "password")
+	if password = environ.Get(fields, "password"); password == "" {
+		return "", "", errors.New("your credential helper knows none")
+	}
+	return environ.Get(fields, "username"), password, nil
 }
 
 // Sign makes the detached OpenPGP signature that git would, with gpg's report on it.

@@ -114,6 +114,28 @@ func (in *island) detours(t *testing.T) {
 	m.sh("--allow network,write", "git imap-send < mail; cat spied", 0, "runs without your git login", "HOME=", "!UA_LOGIN")
 }
 
+func (in *island) gitHubLogin(t *testing.T) {
+	m := in.machine(t, "credentials.allow = ['git']")
+	in.serveGit(m, "github.com/remote.git/")
+	m.repository("https://github.com/remote.git")
+	m.outside("git config --global credential.helper store; git push -q ../remote.git main")
+	const read = "git ls-remote origin"
+	m.sh(allowNetwork, read, failure, "your credential helper knows none")
+	equal(t, "the verdict", m.logged("credential")[0].Verdict, "refused")
+
+	// The login of gh serves git too, beside any helper.
+	m.env = append(m.env, "GH_TOKEN="+gitLogin)
+	m.sh(allowNetwork, read, failure, `credentials.allow = ["github"]`)
+	for _, kinds := range []string{"'git', 'github'", "'github'"} {
+		m.configure("credentials.allow = [" + kinds + "]")
+		m.sh(allowNetwork, read, 0, "refs/heads/main")
+	}
+	m.sh(allowNetwork, "git ls-remote https://github.com:443/remote.git", 0, "refs/heads/main")
+	m.configure("")
+	m.outside("git config --global credential.https://github.com.helper '!/usr/bin/gh auth git-credential'")
+	m.sh(allowNetwork, read, failure, "runs without your GitHub login", "!git login")
+}
+
 // withAgent gives the user a key, in an agent.
 func (m *machine) withAgent() {
 	testenv.Need(m.t, "git", "ssh", "ssh-agent")

@@ -29,7 +29,7 @@ func TestNetwork(t *testing.T) {
 		"unaware programs": in.unawarePrograms, "upstream": in.upstream, "ports": in.ports, "many connections": in.manyConnections,
 		"npm": in.npm, "pip": in.pip, "cargo": in.cargo, "go": in.goModules, "maven": in.maven,
 		"git over HTTPS": in.gitOverHTTPS, "git over SSH": in.gitOverSSH, "gh": in.gh, "signing": in.signing,
-		"detours": in.detours,
+		"detours": in.detours, "GitHub login": in.gitHubLogin,
 	} {
 		t.Run(name, test)
 	}

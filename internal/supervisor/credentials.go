@@ -24,40 +24,35 @@ type need struct {
 	kind credential.Kind
 	what string // as the question names it
 	give func() error
+	// fetch, if it is set, comes before give. If it fails, the command is left as it was, and instead is offered.
+	fetch   func() error
+	instead []need
 }
 
 func (o *outfit) logins() (needs []need) {
 	user, isGH := o.s.trusted.user, o.part.Program == "gh"
-	github := &url.URL{Scheme: "https", Host: user.GitHubHost()}
+	allowed := func(kind credential.Kind) bool { return slices.Contains(o.s.Config.Credentials.Allow, string(kind)) }
 	wantsGitHub := isGH
 	for _, site := range o.sites {
-		switch {
-		case site.Scheme != "https" && site.Scheme != "http", isGH && site.Host == github.Host:
-		case user.HasHelper(site):
-			needs = append(needs, need{credential.Git, "your git login for " + site.Scheme + "://" + site.Host, func() error {
-				name, password := user.GitLogin(site)
-				o.giveLogin(site, name, password)
-				return nil
-			}})
-		case site.Scheme == github.Scheme && site.Host == github.Host:
+		isGitHub := site.Scheme == "https" && strings.EqualFold(strings.TrimSuffix(site.Host, ":443"), user.GitHubHost())
+		switch helper := user.Helper(site); {
+		case site.Scheme != "https" && site.Scheme != "http", isGH && isGitHub:
+		// `gh auth login` makes gh the helper. And nobody is asked for one login while another is allowed.
+		case isGitHub && user.HasGitHub() && (helper == "" || !allowed(credential.Git) && (allowed(credential.GitHub) || strings.HasSuffix(helper, "gh auth git-credential"))):
 			wantsGitHub = true
+		case helper != "":
+			n := o.gitLogin(site)
+			if isGitHub {
+				n.instead = o.gitHubLogin()
+			}
+			needs = append(needs, n)
 		}
 	}
-	if wantsGitHub && user.HasGitHub() {
-		needs = append(needs, need{credential.GitHub, "your GitHub login", func() error {
-			token, err := user.GitHubToken()
-			if o.giveLogin(github, "x-access-token", token); isGH {
-				o.set("GH_TOKEN=" + token)
-			}
-			if isGH && github.Host != "github.com" {
-				o.set("GH_ENTERPRISE_TOKEN=" + token)
-				o.only = strings.ToLower(github.Hostname()) // gh sends this one to any host that it is told to
-			}
-			return err
-		}})
+	if wantsGitHub {
+		needs = append(needs, o.gitHubLogin()...)
 	}
 	if len(o.hosts) > 0 && user.Agent() != "" {
-		needs = append(needs, need{credential.SSH, "the use of your SSH agent", o.giveAgent})
+		needs = append(needs, need{kind: credential.SSH, what: "the use of your SSH agent", give: o.giveAgent})
 	}
 	for _, host := range o.hosts {
 		if host.Jumps {
@@ -68,6 +63,39 @@ func (o *outfit) logins() (needs []need) {
 		}
 	}
 	return needs
+}
+
+func (o *outfit) gitLogin(site *url.URL) need {
+	var name, password string
+	return need{
+		kind: credential.Git, what: "your git login for " + site.Scheme + "://" + site.Host,
+		fetch: func() (err error) { name, password, err = o.s.trusted.user.GitLogin(site); return err },
+		give:  func() error { o.giveLogin(site, name, password); return nil },
+	}
+}
+
+// gitHubLogin returns none if the user has none.
+func (o *outfit) gitHubLogin() []need {
+	user, isGH := o.s.trusted.user, o.part.Program == "gh"
+	if !user.HasGitHub() {
+		return nil
+	}
+	github := &url.URL{Scheme: "https", Host: user.GitHubHost()}
+	var token string
+	return []need{{
+		kind: credential.GitHub, what: "your GitHub login",
+		fetch: func() (err error) { token, err = user.GitHubToken(); return err },
+		give: func() error {
+			if o.giveLogin(github, "x-access-token", token); isGH {
+				o.set("GH_TOKEN=" + token)
+			}
+			if isGH && github.Host != "github.com" {
+				o.set("GH_ENTERPRISE_TOKEN=" + token)
+				o.only = strings.ToLower(github.Hostname()) // gh sends this one to any host that it is told to
+			}
+			return nil
+		},
+	}}
 }
 
 // giveLogin has git answer for one site, from variables that no other command can read.
@@ -110,7 +138,7 @@ func (o *outfit) signing(args []string) []need {
 	if declines || !asks && !config.IsTrue(key) {
 		return nil
 	}
-	return []need{{credential.Signing, "signatures with your key", func() error {
+	return []need{{kind: credential.Signing, what: "signatures with your key", give: func() error {
 		if config.Get("gpg.format") == "ssh" {
 			o.git = append(o.git, [2]string{"user.signingKey", o.put("key", user.PublicKey(config.Get("user.signingkey"))+"\n")})
 			return o.giveAgent()
@@ -154,10 +182,18 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 	case o.unreadable != nil:
 		obstacle = "ua cannot tell which programs the repository names: " + o.unreadable.Error()
 	}
-	for _, n := range needs {
-		why, method := obstacle, "allow"
+	for i := 0; i < len(needs); i++ {
+		n, why, method := needs[i], obstacle, "allow"
+		if slices.ContainsFunc(needs[:i], func(earlier need) bool { return earlier.what == n.what && n.kind != credential.Git }) {
+			continue
+		}
 		if why == "" && !slices.Contains(s.Config.Credentials.Allow, string(n.kind)) {
 			method, why = o.askFor(n)
+		}
+		if why == "" && n.fetch != nil {
+			if err := n.fetch(); err != nil {
+				why, needs = err.Error(), append(needs, n.instead...)
+			}
 		}
 		if why == "" {
 			if !o.given {
