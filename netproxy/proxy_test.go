@@ -369,7 +369,7 @@ func TestANameIsLookedUpOnlyForAPermittedConnection(t *testing.T) {
 		if packed, err := w.names.answer(query(name, dnsmessage.TypeA)); err != nil || reply.Unpack(packed) != nil || len(reply.Answers) != 1 {
 			t.Fatalf("%s: %v, %v", name, reply, err)
 		}
-		carry, err := w.Direct(t.Context(), netip.AddrPortFrom(netip.AddrFrom4(reply.Answers[0].Body.(*dnsmessage.AResource).A), 80), w.client())
+		carry, err := w.Direct(t.Context(), netip.AddrPortFrom(netip.AddrFrom4(reply.Answers[0].Body.(*dnsmessage.AResource).A), 80), "", w.client())
 		if (err == nil) != permitted {
 			t.Errorf("%s: %v", name, err)
 		} else if permitted {

@@ -2,6 +2,7 @@ package netproxy
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -26,11 +27,13 @@ type tunnel struct {
 	halfClosed atomic.Bool
 }
 
-// Direct connects for a program that has dialled an address by itself. The
-// caller must call carry, with the program's end or with nil.
-func (p *Proxy) Direct(ctx context.Context, to netip.AddrPort, c Client) (carry func(net.Conn), err error) {
+// Direct connects for a program that has dialled an address by itself, to the
+// canonical name behind it if one is known. The caller must call carry, with
+// the program's end or with nil.
+func (p *Proxy) Direct(ctx context.Context, to netip.AddrPort, name string, c Client) (carry func(net.Conn), err error) {
 	d := p.names.restore(Destination{to.Addr().Unmap().WithZone("").String(), to.Port()})
-	if !p.takeSlot(d, c) {
+	addr, isAddress := d.Addr()
+	if d.Host = cmp.Or(name, d.Host); !p.takeSlot(d, c) {
 		return nil, errTooMany
 	}
 	t, err := p.open(ctx, d, c)
@@ -38,7 +41,6 @@ func (p *Proxy) Direct(ctx context.Context, to netip.AddrPort, c Client) (carry 
 		p.freeSlot()
 		return nil, err
 	}
-	addr, isAddress := d.Addr()
 	t.anyName = isAddress && kindOf(addr) != "" // as from /etc/hosts; no CDN routes by name there
 	return func(conn net.Conn) {
 		defer p.freeSlot()

@@ -107,6 +107,21 @@ denied_domains = ["secret.example.org"]`)
 	m.sh(allowNetwork, "curl -fsS https://github.com/", 125, "!hello")
 }
 
+// TestPinnedNames has an island of its own, since it changes /etc/hosts there.
+func TestPinnedNames(t *testing.T) {
+	if !onIsland(t) {
+		return
+	}
+	testenv.Need(t, "curl")
+	must(t, os.WriteFile(os.Getenv(islandVariable)+"/hosts", []byte(publicAddress+" other.example Pinned.example # a comment\n"+privateAddress+" pinned.corp\n"), 0o644))
+	m := newIsland(t).machine(t, "[sandbox]\nallowed_domains = ['pinned.example']\ndenied_domains = ['pinned.corp']\nallowed_networks = ['10.9.8.0/24']")
+	const get = "curl -fsS --noproxy '*' "
+	m.sh(allowNetwork, get+"https://pinned.example/", 0, "hello from pinned.example")
+	m.sh(allowNetwork, get+"https://other.example/", failure, "rule server-name")
+	m.sh(allowNetwork, get+"http://pinned.corp/", failure, "rule denied_domains")
+	m.sh("", "as-build "+get+"https://pinned.example/", failure, "rule no-grant")
+}
+
 func (in *island) questions(t *testing.T) {
 	m := in.machine(t, "sandbox.registries = 'ask'")
 	in.HandleFunc("seen.example/away", func(w http.ResponseWriter, r *http.Request) {

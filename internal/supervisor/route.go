@@ -94,7 +94,8 @@ func (r *route) divert(to netip.AddrPort, jailListens func() bool) (serve func(n
 	case !r.meansHost(d, addr) || jailListens():
 		return nil, nil
 	}
-	carry, err := s.proxy().Direct(r.ctx, netip.AddrPortFrom(addr, to.Port()), r.client())
+	to = netip.AddrPortFrom(addr, to.Port())
+	carry, err := s.proxy().Direct(r.ctx, to, r.pinnedName(to), r.client())
 	switch {
 	case err == nil:
 		return r.inBackground(carry), nil
@@ -104,6 +105,34 @@ func (r *route) divert(to netip.AddrPort, jailListens func() bool) (serve func(n
 		return nil, unix.ETIMEDOUT
 	}
 	return nil, errors.Join(err, unix.EHOSTUNREACH) // the first errno counts
+}
+
+// pinnedName returns the name in /etc/hosts by which an address is allowed, or
+// else denied, or "". A program that finds it there asks no name server.
+func (r *route) pinnedName(to netip.AddrPort) (denied string) {
+	if to.Addr().IsLoopback() {
+		return ""
+	}
+	hosts, _ := os.ReadFile("/etc/hosts") // without it no name is pinned
+	for line := range strings.Lines(string(hosts)) {
+		line, _, _ = strings.Cut(line, "#")
+		fields := strings.Fields(line)
+		if len(fields) < 2 {
+			continue
+		} else if addr, _ := netip.ParseAddr(fields[0]); addr.Unmap() != to.Addr().Unmap() {
+			continue
+		}
+		for _, name := range fields[1:] {
+			host, err := netproxy.CanonicalHost(name)
+			d := netproxy.Destination{Host: host, Port: to.Port()}
+			if _, isDenied := netproxy.Match(r.s.Config.Sandbox.DeniedDomains, d); isDenied {
+				denied = host
+			} else if rule := r.listed(d); err == nil && rule != "" && rule != "full" {
+				return host
+			}
+		}
+	}
+	return denied
 }
 
 // meansHost tells a port of the loopback that the user has named, as the host's.
