@@ -69,9 +69,13 @@ func (p *Proxy) checkAddress(addr netip.Addr) *Refusal {
 	case kind == "", holds(p.Networks, addr), p.Private && kind != kindMetadata:
 		return nil
 	default:
+		entries := fmt.Sprintf("%q", netip.PrefixFrom(addr, addr.BitLen()))
+		for _, other := range p.Networks { // which the line would replace
+			entries += fmt.Sprintf(", %q", other)
+		}
 		return &Refusal{
 			Rule: "private-address", Reason: fmt.Sprintf("%s is %s address", addr, kind),
-			Setting: fmt.Sprintf("sandbox.allowed_networks = [%q]", netip.PrefixFrom(addr, addr.BitLen())),
+			Setting: "sandbox.allowed_networks = [" + entries + "]",
 		}
 	}
 }

@@ -66,6 +66,9 @@ func (in *island) checkGrants(m *machine) {
 	m.sh("--allow write", "./npm https://github.com/", failure, "to github.com:443", "rule registries")
 	m.sh("--allow write", "npm_config_registry=https://mine.example/ ./npm https://mine.example/", failure, "rule registries")
 	m.sh("", "as-build curl -fsS https://pypi.org/", failure, `sandbox.fetchers = ["as-build"]`)
+	m.configure("sandbox.fetchers = ['make']\nsandbox.allowed_networks = ['10.1.0.0/16']")
+	m.sh("", "as-build curl -fsS https://pypi.org/", failure, `sandbox.fetchers = ["as-build", "make"]`)
+	m.sh(allowNetwork, "curl -fsS http://"+privateAddress, failure, `sandbox.allowed_networks = ["`+privateAddress+`/32", "10.1.0.0/16"]`)
 }
 
 func (in *island) lists(t *testing.T) {

@@ -176,7 +176,11 @@ func (r *route) permit(ctx context.Context, d netproxy.Destination) (string, err
 func (r *route) lacksGrant(d netproxy.Destination) *netproxy.Refusal {
 	no := &netproxy.Refusal{Rule: "no-grant", Reason: fmt.Sprintf("it is %s, which reaches nothing outside the jail", r.c.class)}
 	if program := r.c.name; r.c.class != guard.ReadOnly && r.isRegistry(d) {
-		no.Setting = fmt.Sprintf("sandbox.fetchers = [%q]", program)
+		entries := []string{strconv.Quote(program)} // and the others, which the line would replace
+		for _, other := range r.s.Config.Sandbox.Fetchers {
+			entries = append(entries, strconv.Quote(other))
+		}
+		no.Setting = "sandbox.fetchers = [" + strings.Join(entries, ", ") + "]"
 	} else {
 		no.Reason += fmt.Sprintf(`. The user can make it a network command with [[command]] program = %q, class = "network" in policy.toml`, program)
 	}
