@@ -99,6 +99,8 @@ type Record struct {
 	Started        time.Time
 }
 
+var errProtocol = &Refusal{Rule: "bad-protocol", Reason: "the proxy speaks only plain HTTP and SOCKS5"}
+
 // Serve serves one connection to the proxy's port, and closes it. When ctx
 // ends, what the client has sent is still delivered.
 func (p *Proxy) Serve(ctx context.Context, conn net.Conn, c Client) {
@@ -113,6 +115,8 @@ func (p *Proxy) Serve(ctx context.Context, conn net.Conn, c Client) {
 	case err != nil:
 	case first[0] == socksVersion:
 		p.serveSOCKS(ctx, in, c)
+	case first[0] == 4, isTLS(first[0]): // SOCKS4 or TLS, which would wait for a reply
+		c.Report(Record{Err: errProtocol, Started: time.Now()})
 	default:
 		p.serveHTTP(ctx, in, c)
 	}

@@ -220,6 +220,15 @@ func TestProtocols(t *testing.T) {
 	}
 }
 
+func TestOtherProtocolsAreRefusedAtOnce(t *testing.T) {
+	for _, first := range []string{"\x04\x01\x00\x50\x08\x08\x08\x08\x00", hello("good.example")} {
+		w := newWorld(t, Options{})
+		if reply := w.exchange(first); reply != "" || len(w.records) != 1 || !errors.Is((<-w.records).Err, errProtocol) {
+			t.Errorf("%.9q: got %q", first, reply)
+		}
+	}
+}
+
 // hello returns a TLS client's first record.
 func hello(name string) string {
 	ours, theirs := net.Pipe()

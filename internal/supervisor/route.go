@@ -160,7 +160,9 @@ func (r *route) report(record netproxy.Record) {
 	if no, refused := errors.AsType[*netproxy.Refusal](record.Err); refused {
 		_ = r.refusals.Wait(r.ctx) // the last ones of a command that has ended need not wait
 		e.Type, e.Kind, e.Verdict, e.Rule, e.Reason = audit.Violation, "network", "refused", no.Rule, no.Reason
-		message = fmt.Sprintf("refused to connect %s to %s: %v", quote(r.c.text), record.Destination, no)
+		if message = fmt.Sprintf("refused to connect %s to %s: %v", quote(r.c.text), record.Destination, no); record.Host == "" {
+			message = fmt.Sprintf("refused to connect %s: %v", quote(r.c.text), no)
+		}
 		if no.Setting != "" {
 			message = strings.TrimSuffix(message, ".") + " in " + r.s.Config.File + "."
 		}
