@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"os"
+	"path"
 	"strings"
 	"sync"
 	"testing"
@@ -27,7 +29,7 @@ func TestNetwork(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"grants": in.grants, "grants on Landlock 2": in.grantsOnLandlock2, "lists": in.lists, "questions": in.questions, "modes": in.modes,
 		"unaware programs": in.unawarePrograms, "upstream": in.upstream, "ports": in.ports, "many connections": in.manyConnections,
-		"npm": in.npm, "pip": in.pip, "cargo": in.cargo, "go": in.goModules, "maven": in.maven,
+		"gem": in.gem, "npm": in.npm, "pip": in.pip, "cargo": in.cargo, "go": in.goModules, "maven": in.maven,
 		"git over HTTPS": in.gitOverHTTPS, "git over SSH": in.gitOverSSH, "gh": in.gh, "signing": in.signing,
 		"detours": in.detours, "GitHub login": in.gitHubLogin,
 	} {
@@ -189,6 +191,24 @@ func (in *island) unawarePrograms(t *testing.T) {
 	m.sh(allowNetwork, "as-network java Get.java http://github.com/", 0, "hello from github.com")
 	m.sh(allowNetwork, `as-network /usr/bin/python3 -c 'import urllib.request as u; print(u.urlopen("https://github.com/").read())'`, 0, "hello from github.com")
 	m.sh(allowNetwork, `as-network node -e 'fetch("https://other.example/")'`, failure, "to other.example:443")
+}
+
+func (in *island) gem(t *testing.T) {
+	testenv.Need(t, "gem")
+	m := in.machine(t, "")
+	m.outside(`mkdir ../index && cd ../index && ruby -rzlib -rrubygems/package -e '
+		spec = Gem::Specification.new { |s| s.name, s.version, s.summary, s.authors = "greeter", "1.0", "x", ["x"] }
+		Gem::Package.build spec, true
+		File.binwrite "greeter-1.0.gemspec.rz", Zlib.deflate(Marshal.dump(spec))
+		%w[specs latest_specs prerelease_specs].each { |list| File.binwrite "#{list}.4.8.gz", Zlib.gzip(Marshal.dump([["greeter", spec.version, "ruby"]])) }'`)
+	for _, host := range []string{"rubygems.org/", "index.rubygems.org/", "gem.example/"} {
+		in.HandleFunc(host, func(w http.ResponseWriter, r *http.Request) {
+			http.ServeFile(w, r, m.ws+"/../index/"+cmp.Or(strings.Trim(path.Base(r.URL.Path), "/"), "absent"))
+		})
+	}
+	m.sh("", "gem install -NV -i one greeter", 0, "https://rubygems.org/", "1 gem installed")
+	m.write("../home/.gemrc", "---\n:sources:\n- https://me:decoy@gem.example/\n")
+	m.sh("", "gem install -NV -i two greeter", 0, "https://gem.example/", "1 gem installed", "!decoy", "!rubygems.org")
 }
 
 // upstream stands for a company's proxy.
