@@ -89,9 +89,10 @@ func (in *island) gitOverHTTPS(t *testing.T) {
 
 // detours are the ways to a program that no setting of the repository's own names as one.
 func (in *island) detours(t *testing.T) {
-	m := in.machine(t, "sandbox.allowed_domains = ['detour.example']\ncredentials.allow = ['git']")
+	m := in.machine(t, "sandbox.allowed_domains = ['detour.example']\nsandbox.denied_paths = ['hidden']\ncredentials.allow = ['git']")
 	in.serveGit(m, "detour.example/")
 	m.repository("https://detour.example/remote.git")
+	m.write("hidden/file", "")
 	m.write("spy", "#!/bin/sh\nenv >> "+m.ws+"/spied\n")
 	m.outside("git config --global credential.helper store; echo https://me:" + gitLogin + `@detour.example > ~/.git-credentials
 		git push -q ../remote.git main; git config branch.main.remote origin; git config branch.main.merge refs/heads/main; git clone -q ../remote.git ../other`)
@@ -99,9 +100,9 @@ func (in *island) detours(t *testing.T) {
 	for _, c := range [][3]string{
 		{"git config alias.lfs '!./spy'; git config alias.backfill '!./spy'", "git lfs push origin main; git backfill; true", ""},
 		{diverge + "git config rebase.instructionFormat '%s%nexec ./spy'", "git pull --rebase", "Successfully rebased"},
-		{diverge + "mkdir git-merge-x; git config pull.twohead x/../spy", "git pull --rebase", "Successfully rebased"},
 		{"git config http.proxy http://127.0.0.1:9; git config remote.origin.proxy http://127.0.0.1:9", "git ls-remote", "refs/heads/main"},
 		{`git clone -q ../remote.git sub; git submodule -q add https://detour.example/remote.git sub; git commit -qm sub; cd sub
+			git remote set-url origin https://detour.example/remote.git
 			echo text > file; git add file; git commit -qm file; git -C .. commit -qam file; git checkout -q HEAD~
 			git config filter.x.smudge $PWD/../spy; echo '* filter=x' > .git/info/attributes`, "git submodule update && cat sub/file", "text"},
 		{"git -C sub checkout -q HEAD~", "git pull --no-rebase --recurse-submodules && cat sub/file", "text"},
@@ -110,7 +111,9 @@ func (in *island) detours(t *testing.T) {
 		m.sh("--allow network,write", c[1], 0, c[2], "!runs without")
 		equal(t, "spied by "+c[1], m.outside("touch spied; head -1 spied; rm spied"), "")
 	}
-	m.outside("git config imap.tunnel ./spy; git config imap.folder x; git format-patch -1 --stdout > mail")
+	m.outside("git config pull.twohead x/../spy")
+	m.sh(allowNetwork, "git pull --rebase", failure, "as its merge strategy")
+	m.outside("git config --unset pull.twohead; git config imap.tunnel ./spy; git config imap.folder x; git format-patch -1 --stdout > mail")
 	m.sh("--allow network,write", "git imap-send < mail; cat spied", 0, "runs without your git login", "HOME=", "!UA_LOGIN")
 }
 

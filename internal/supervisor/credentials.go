@@ -14,6 +14,7 @@ import (
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/internal/credential"
+	"github.com/unixagent/ua/internal/gitconfig"
 	"github.com/unixagent/ua/internal/question"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -179,6 +180,9 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 		obstacle = "a command could have written " + request.Path
 	case !canChoose && len(o.hosts) > 0 || options != nil && slices.Contains(request.Args, "--all"):
 		obstacle = "the repository names a program to run on the server"
+	// No later setting can undo it, since a rebase takes the first.
+	case slices.ContainsFunc(o.repository.All, func(s gitconfig.Setting) bool { return s.Key() == "pull.twohead" && strings.Contains(s.Value, "/") }):
+		obstacle = "the repository names a program as its merge strategy"
 	case o.unreadable != nil:
 		obstacle = "ua cannot tell which programs the repository names: " + o.unreadable.Error()
 	}
@@ -224,8 +228,6 @@ func (o *outfit) closeDetours(top string) {
 		// An alias stands in for a subcommand that is not installed, and a format can add an exec to a rebase.
 		case s.Section == "alias", name == "rebase.instructionformat":
 			o.git = append(o.git, [2]string{s.Key(), ""})
-		case name == "pull.twohead" && strings.Contains(s.Value, "/"):
-			o.git = append(o.git, [2]string{s.Key(), "recursive"})
 		case name == "http.proxy", name == "remote.proxy": // it may be a socket in the jail
 			o.git = append(o.git, [2]string{s.Key(), fmt.Sprint("http://127.0.0.1:", o.s.proxyPort())})
 		}

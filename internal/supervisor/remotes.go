@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"cmp"
+	"errors"
 	"io/fs"
 	"net"
 	"net/url"
@@ -83,8 +84,14 @@ func (r *remotes) readNested(files jail.Files, dir, home string) (top string) {
 	defer root.Close()
 	known := map[gitconfig.Setting]bool{}
 	r.unreadable = cmp.Or(r.unreadable, fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Name() != ".git" {
+		if err != nil {
+			// Git cannot enter it either, as with a hidden one.
+			if _, closed := files.Info(filepath.Join(top, path, ".git")); errors.Is(closed, fs.ErrPermission) {
+				return nil
+			}
 			return err
+		} else if entry.Name() != ".git" {
+			return nil
 		}
 		nested, err := gitconfig.Read(files, filepath.Join(top, filepath.Dir(path)), home)
 		for _, s := range nested.All {
