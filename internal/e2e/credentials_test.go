@@ -111,6 +111,10 @@ func (in *island) detours(t *testing.T) {
 		m.sh("--allow network,write", c[1], 0, c[2], "!runs without")
 		equal(t, "spied by "+c[1], m.outside("touch spied; head -1 spied; rm spied"), "")
 	}
+	for _, option := range []string{"-s ", "-qs", "--strategy=", "--strategy "} {
+		m.sh(allowNetwork, "git pull --rebase origin main "+option+"x/../spy", failure, "its arguments could")
+	}
+	m.sh(allowNetwork, "git pull --rebase -s ort origin refs/heads/main", 0, "!runs without")
 	m.outside("git config pull.twohead x/../spy")
 	m.sh(allowNetwork, "git pull --rebase", failure, "as its merge strategy")
 	m.outside("git config --unset pull.twohead; git config imap.tunnel ./spy; git config imap.folder x; git format-patch -1 --stdout > mail")

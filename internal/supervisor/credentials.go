@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -172,7 +173,7 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 	switch {
 	case !alone:
 		obstacle = "only a git, gh or ssh that the shell starts by itself or through timeout, and that starts no other program, gets it"
-	case !o.part.Reach.Plain:
+	case !o.part.Reach.Plain || hasPathForStrategy(verb, request.Args):
 		obstacle = "its arguments could make it run another program, or show the credential"
 	case o.part.Program == "git" && !slices.Contains(remoteVerbs, verb) && !slices.Contains(signingVerbs, verb):
 		obstacle = "the repository could make git " + verb + " run another program"
@@ -218,6 +219,12 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 		}
 		o.err = cmp.Or(o.err, s.record(e))
 	}
+}
+
+// hasPathForStrategy finds a merge strategy that git would run from the work tree.
+func hasPathForStrategy(verb string, args []string) bool {
+	option := map[string]string{"pull": `-[a-zA-Z]*s|`, "rebase": `-[a-zA-Z]*s|`}[verb] + `--str[ategy]*=?`
+	return slices.Contains(signingVerbs, verb) && regexp.MustCompile(`\x00(`+option+`)\x00?[^\x00]*/`).MatchString(strings.Join(args, "\x00"))
 }
 
 // closeDetours turns off the settings that name no program and yet lead to one.
