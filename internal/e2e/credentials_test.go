@@ -138,6 +138,7 @@ func (in *island) gitHubLogin(t *testing.T) {
 		m.sh(allowNetwork, read, 0, "refs/heads/main")
 	}
 	m.sh(allowNetwork, "git ls-remote https://github.com:443/remote.git", 0, "refs/heads/main")
+	m.sh("--allow network,write", "git init -q -b main new && cd new && git submodule add https://github.com/remote.git && git remote add -f up https://github.com/remote.git", 0, "up/main")
 	m.configure("")
 	m.outside("git config --global credential.https://github.com.helper '!/usr/bin/gh auth git-credential'")
 	m.sh(allowNetwork, read, failure, "runs without your GitHub login", "!git login")

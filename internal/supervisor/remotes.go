@@ -49,6 +49,14 @@ func (s *Session) remotesOf(c guard.Command) (r remotes) {
 		if c.Class == guard.Network && (c.Program != "gh" || slices.Contains(ghPushes, reach.Verb)) {
 			config := slices.Concat(user.GitConfig(), r.repository.Own)
 			urls = config.Remotes(reach.Remote, reach.Verb == "push" || c.Program == "gh", reach.Verb == "submodule")
+			// The URL of one that is being added is in no config yet.
+			if words := strings.Fields(c.Text); (reach.Verb == "submodule" || reach.Verb == "remote") && slices.Contains(words, "add") {
+				for _, word := range words {
+					if word = strings.Trim(word, `'"`); strings.Contains(word, ":") {
+						urls = slices.Concat(config.Remotes(word, false, false), urls)
+					}
+				}
+			}
 		}
 	}
 	for _, u := range urls[:min(len(urls), maxRemotes)] {
