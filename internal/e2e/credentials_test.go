@@ -129,6 +129,8 @@ func (in *island) gitHubLogin(t *testing.T) {
 	const read = "git ls-remote origin"
 	m.sh(allowNetwork, read, failure, "your credential helper knows none")
 	equal(t, "the verdict", m.logged("credential")[0].Verdict, "refused")
+	m.outside("git remote add second https://github.com/remote.git/")
+	equal(t, "offers for one site", strings.Count(m.sh(allowNetwork, "git fetch --all", failure).stderr, "knows none"), 1)
 
 	// The login of gh serves git too, beside any helper.
 	m.env = append(m.env, "GH_TOKEN="+gitLogin)

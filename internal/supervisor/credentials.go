@@ -189,7 +189,7 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 	}
 	for i := 0; i < len(needs); i++ {
 		n, why, method := needs[i], obstacle, "allow"
-		if slices.ContainsFunc(needs[:i], func(earlier need) bool { return earlier.what == n.what && n.kind != credential.Git }) {
+		if slices.ContainsFunc(needs[:i], func(earlier need) bool { return earlier.what == n.what }) {
 			continue
 		}
 		if why == "" && !slices.Contains(s.Config.Credentials.Allow, string(n.kind)) {
