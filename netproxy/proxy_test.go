@@ -220,6 +220,15 @@ func TestProtocols(t *testing.T) {
 	}
 }
 
+func TestOtherProtocolsAreRefusedAtOnce(t *testing.T) {
+	for _, first := range []string{"\x04\x01\x00\x50\x08\x08\x08\x08\x00", hello("good.example")} {
+		w := newWorld(t, Options{})
+		if reply := w.exchange(first); reply != "" || len(w.records) != 1 || !errors.Is((<-w.records).Err, errProtocol) {
+			t.Errorf("%.9q: got %q", first, reply)
+		}
+	}
+}
+
 // hello returns a TLS client's first record.
 func hello(name string) string {
 	ours, theirs := net.Pipe()
@@ -369,7 +378,7 @@ func TestANameIsLookedUpOnlyForAPermittedConnection(t *testing.T) {
 		if packed, err := w.names.answer(query(name, dnsmessage.TypeA)); err != nil || reply.Unpack(packed) != nil || len(reply.Answers) != 1 {
 			t.Fatalf("%s: %v, %v", name, reply, err)
 		}
-		carry, err := w.Direct(t.Context(), netip.AddrPortFrom(netip.AddrFrom4(reply.Answers[0].Body.(*dnsmessage.AResource).A), 80), w.client())
+		carry, err := w.Direct(t.Context(), netip.AddrPortFrom(netip.AddrFrom4(reply.Answers[0].Body.(*dnsmessage.AResource).A), 80), "", w.client())
 		if (err == nil) != permitted {
 			t.Errorf("%s: %v", name, err)
 		} else if permitted {

@@ -8,12 +8,14 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/internal/credential"
+	"github.com/unixagent/ua/internal/gitconfig"
 	"github.com/unixagent/ua/internal/question"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -24,40 +26,35 @@ type need struct {
 	kind credential.Kind
 	what string // as the question names it
 	give func() error
+	// fetch, if it is set, comes before give. If it fails, the command is left as it was, and instead is offered.
+	fetch   func() error
+	instead []need
 }
 
 func (o *outfit) logins() (needs []need) {
 	user, isGH := o.s.trusted.user, o.part.Program == "gh"
-	github := &url.URL{Scheme: "https", Host: user.GitHubHost()}
+	allowed := func(kind credential.Kind) bool { return slices.Contains(o.s.Config.Credentials.Allow, string(kind)) }
 	wantsGitHub := isGH
 	for _, site := range o.sites {
-		switch {
-		case site.Scheme != "https" && site.Scheme != "http", isGH && site.Host == github.Host:
-		case user.HasHelper(site):
-			needs = append(needs, need{credential.Git, "your git login for " + site.Scheme + "://" + site.Host, func() error {
-				name, password := user.GitLogin(site)
-				o.giveLogin(site, name, password)
-				return nil
-			}})
-		case site.Scheme == github.Scheme && site.Host == github.Host:
+		isGitHub := site.Scheme == "https" && strings.EqualFold(strings.TrimSuffix(site.Host, ":443"), user.GitHubHost())
+		switch helper := user.Helper(site); {
+		case site.Scheme != "https" && site.Scheme != "http", isGH && isGitHub:
+		// `gh auth login` makes gh the helper. And nobody is asked for one login while another is allowed.
+		case isGitHub && user.HasGitHub() && (helper == "" || !allowed(credential.Git) && (allowed(credential.GitHub) || strings.HasSuffix(helper, "gh auth git-credential"))):
 			wantsGitHub = true
+		case helper != "":
+			n := o.gitLogin(site)
+			if isGitHub {
+				n.instead = o.gitHubLogin()
+			}
+			needs = append(needs, n)
 		}
 	}
-	if wantsGitHub && user.HasGitHub() {
-		needs = append(needs, need{credential.GitHub, "your GitHub login", func() error {
-			token, err := user.GitHubToken()
-			if o.giveLogin(github, "x-access-token", token); isGH {
-				o.set("GH_TOKEN=" + token)
-			}
-			if isGH && github.Host != "github.com" {
-				o.set("GH_ENTERPRISE_TOKEN=" + token)
-				o.only = strings.ToLower(github.Hostname()) // gh sends this one to any host that it is told to
-			}
-			return err
-		}})
+	if wantsGitHub {
+		needs = append(needs, o.gitHubLogin()...)
 	}
 	if len(o.hosts) > 0 && user.Agent() != "" {
-		needs = append(needs, need{credential.SSH, "the use of your SSH agent", o.giveAgent})
+		needs = append(needs, need{kind: credential.SSH, what: "the use of your SSH agent", give: o.giveAgent})
 	}
 	for _, host := range o.hosts {
 		if host.Jumps {
@@ -68,6 +65,39 @@ func (o *outfit) logins() (needs []need) {
 		}
 	}
 	return needs
+}
+
+func (o *outfit) gitLogin(site *url.URL) need {
+	var name, password string
+	return need{
+		kind: credential.Git, what: "your git login for " + site.Scheme + "://" + site.Host,
+		fetch: func() (err error) { name, password, err = o.s.trusted.user.GitLogin(site); return err },
+		give:  func() error { o.giveLogin(site, name, password); return nil },
+	}
+}
+
+// gitHubLogin returns none if the user has none.
+func (o *outfit) gitHubLogin() []need {
+	user, isGH := o.s.trusted.user, o.part.Program == "gh"
+	if !user.HasGitHub() {
+		return nil
+	}
+	github := &url.URL{Scheme: "https", Host: user.GitHubHost()}
+	var token string
+	return []need{{
+		kind: credential.GitHub, what: "your GitHub login",
+		fetch: func() (err error) { token, err = user.GitHubToken(); return err },
+		give: func() error {
+			if o.giveLogin(github, "x-access-token", token); isGH {
+				o.set("GH_TOKEN=" + token)
+			}
+			if isGH && github.Host != "github.com" {
+				o.set("GH_ENTERPRISE_TOKEN=" + token)
+				o.only = strings.ToLower(github.Hostname()) // gh sends this one to any host that it is told to
+			}
+			return nil
+		},
+	}}
 }
 
 // giveLogin has git answer for one site, from variables that no other command can read.
@@ -110,7 +140,7 @@ func (o *outfit) signing(args []string) []need {
 	if declines || !asks && !config.IsTrue(key) {
 		return nil
 	}
-	return []need{{credential.Signing, "signatures with your key", func() error {
+	return []need{{kind: credential.Signing, what: "signatures with your key", give: func() error {
 		if config.Get("gpg.format") == "ssh" {
 			o.git = append(o.git, [2]string{"user.signingKey", o.put("key", user.PublicKey(config.Get("user.signingkey"))+"\n")})
 			return o.giveAgent()
@@ -127,32 +157,53 @@ func (o *outfit) signing(args []string) []need {
 	}}}
 }
 
+// remoteVerbs are git's other subcommands whose ways to run a program are known, and turned off.
+var remoteVerbs = strings.Fields("clone fetch push ls-remote remote submodule archive request-pull backfill lfs")
+
 // offer gives the command those credentials that the user lets it have.
 func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
-	s := o.s
+	s, verb := o.s, o.part.Reach.Verb
+	var top string
+	if len(needs) > 0 && o.part.Reach.Dir != "" && entersSubmodules(verb, request.Args) {
+		top = o.readNested(s.jail().Files(), o.part.Reach.Dir, s.Config.Home)
+	}
 	resolved, _, _ := s.jail().Files().Stat(request.Path)
-	options, canChoose := o.repository.RemoteProgram(o.part.Reach.Verb)
+	options, canChoose := o.repository.RemoteProgram(verb)
 	var obstacle string
 	switch {
 	case !alone:
 		obstacle = "only a git, gh or ssh that the shell starts by itself or through timeout, and that starts no other program, gets it"
-	case !o.part.Reach.Plain:
+	case !o.part.Reach.Plain || hasPathForStrategy(verb, request.Args):
 		obstacle = "its arguments could make it run another program, or show the credential"
+	case o.part.Program == "git" && !slices.Contains(remoteVerbs, verb) && !slices.Contains(signingVerbs, verb):
+		obstacle = "the repository could make git " + verb + " run another program"
 	case s.jail().Writable(resolved) || s.jail().Exposes(request.Path):
 		obstacle = "a command could have written " + request.Path
 	case !canChoose && len(o.hosts) > 0 || options != nil && slices.Contains(request.Args, "--all"):
 		obstacle = "the repository names a program to run on the server"
+	// No later setting can undo it, since a rebase takes the first.
+	case slices.ContainsFunc(o.repository.All, func(s gitconfig.Setting) bool { return s.Key() == "pull.twohead" && strings.Contains(s.Value, "/") }):
+		obstacle = "the repository names a program as its merge strategy"
 	case o.unreadable != nil:
 		obstacle = "ua cannot tell which programs the repository names: " + o.unreadable.Error()
 	}
-	for _, n := range needs {
-		why, method := obstacle, "allow"
+	for i := 0; i < len(needs); i++ {
+		n, why, method := needs[i], obstacle, "allow"
+		if slices.ContainsFunc(needs[:i], func(earlier need) bool { return earlier.what == n.what }) {
+			continue
+		}
 		if why == "" && !slices.Contains(s.Config.Credentials.Allow, string(n.kind)) {
 			method, why = o.askFor(n)
+		}
+		if why == "" && n.fetch != nil {
+			if err := n.fetch(); err != nil {
+				why, needs = err.Error(), append(needs, n.instead...)
+			}
 		}
 		if why == "" {
 			if !o.given {
 				o.disarm()
+				o.closeDetours(top)
 				o.nameSkippedHooks()
 				o.Args, o.At = options, o.start+1+verbIndex(request.Args[o.start:])
 			}
@@ -167,6 +218,29 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 			say(s.remarks, why)
 		}
 		o.err = cmp.Or(o.err, s.record(e))
+	}
+}
+
+// hasPathForStrategy finds a merge strategy that git would run from the work tree.
+func hasPathForStrategy(verb string, args []string) bool {
+	option := map[string]string{"pull": `-[a-zA-Z]*s|`, "rebase": `-[a-zA-Z]*s|`}[verb] + `--str[ategy]*=?`
+	return slices.Contains(signingVerbs, verb) && regexp.MustCompile(`\x00(`+option+`)\x00?[^\x00]*/`).MatchString(strings.Join(args, "\x00"))
+}
+
+// closeDetours turns off the settings that name no program and yet lead to one.
+// Top is the work tree that was searched for repositories, if one was.
+func (o *outfit) closeDetours(top string) {
+	for _, s := range o.repository.All {
+		switch name := s.Section + "." + s.Name; {
+		// An alias stands in for a subcommand that is not installed, and a format can add an exec to a rebase.
+		case s.Section == "alias", name == "rebase.instructionformat":
+			o.git = append(o.git, [2]string{s.Key(), ""})
+		case name == "http.proxy", name == "remote.proxy": // it may be a socket in the jail
+			o.git = append(o.git, [2]string{s.Key(), fmt.Sprint("http://127.0.0.1:", o.s.proxyPort())})
+		}
+	}
+	if top != "" {
+		o.set("GIT_WORK_TREE=" + top) // whatever core.worktree says
 	}
 }
 

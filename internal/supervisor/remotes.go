@@ -2,14 +2,18 @@ package supervisor
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"net"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/internal/credential"
 	"github.com/unixagent/ua/internal/gitconfig"
+	"github.com/unixagent/ua/jail"
 )
 
 // sshClients read the user's SSH config.
@@ -45,6 +49,14 @@ func (s *Session) remotesOf(c guard.Command) (r remotes) {
 		if c.Class == guard.Network && (c.Program != "gh" || slices.Contains(ghPushes, reach.Verb)) {
 			config := slices.Concat(user.GitConfig(), r.repository.Own)
 			urls = config.Remotes(reach.Remote, reach.Verb == "push" || c.Program == "gh", reach.Verb == "submodule")
+			// The URL of one that is being added is in no config yet.
+			if words := strings.Fields(c.Text); (reach.Verb == "submodule" || reach.Verb == "remote") && slices.Contains(words, "add") {
+				for _, word := range words {
+					if word = strings.Trim(word, `'"`); strings.Contains(word, ":") {
+						urls = slices.Concat(config.Remotes(word, false, false), urls)
+					}
+				}
+			}
 		}
 	}
 	for _, u := range urls[:min(len(urls), maxRemotes)] {
@@ -55,6 +67,52 @@ func (s *Session) remotesOf(c guard.Command) (r remotes) {
 		}
 	}
 	return r
+}
+
+// entersSubmodules tells a command that may run git in those that are there. Git takes an option's prefix for it.
+func entersSubmodules(verb string, args []string) bool {
+	return verb == "submodule" || verb != "clone" && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--rec") })
+}
+
+// readNested adds the settings of every repository in the work tree around dir,
+// since any could be a submodule, and returns its top.
+func (r *remotes) readNested(files jail.Files, dir, home string) (top string) {
+	for top, _, _ = files.Stat(dir); ; top = filepath.Dir(top) {
+		if _, _, exists := files.Stat(filepath.Join(top, ".git")); exists {
+			break
+		} else if top == filepath.Dir(top) {
+			return ""
+		}
+	}
+	root, err := files.OpenRoot(top)
+	if err != nil {
+		r.unreadable = err
+		return top
+	}
+	defer root.Close()
+	known := map[gitconfig.Setting]bool{}
+	r.unreadable = cmp.Or(r.unreadable, fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			// Git cannot enter it either, as with a hidden one.
+			if _, closed := files.Info(filepath.Join(top, path, ".git")); errors.Is(closed, fs.ErrPermission) {
+				return nil
+			}
+			return err
+		} else if entry.Name() != ".git" {
+			return nil
+		}
+		nested, err := gitconfig.Read(files, filepath.Join(top, filepath.Dir(path)), home)
+		for _, s := range nested.All {
+			if !known[s] {
+				known[s], r.repository.All = true, append(r.repository.All, s)
+			}
+		}
+		if err == nil && entry.IsDir() {
+			return fs.SkipDir
+		}
+		return err
+	}))
+	return top
 }
 
 // locate puts hosts in the place of a verdict's remotes and aliases, so that
