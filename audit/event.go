@@ -43,6 +43,7 @@ type Event struct {
 	Method     string   `json:"method,omitempty"`
 	Reason     string   `json:"reason,omitempty"`
 	Rule       string   `json:"rule,omitempty"`
+	Remedy     string   `json:"remedy,omitempty"`
 	Kind       string   `json:"kind,omitempty"`
 	Program    string   `json:"program,omitempty"`
 	Dir        string   `json:"dir,omitempty"`

@@ -60,14 +60,15 @@ func (p *planner) copyGitConfig(path string) {
 		}
 	}
 	for _, name := range files {
-		if file, ok := p.expand(name); ok {
-			p.showProgram(file)
+		if file, ok := p.expand(name); ok && (!p.resolve(file).dir || strings.HasSuffix(name, "/")) {
+			p.show(file)
 		}
 	}
 }
 
 // cleanGitConfig keeps the settings of gitSections that hold no secret. It
-// also returns the configs that they include and the other files they name.
+// also returns the configs that they include and the other files they
+// name, a directory with a slash at its end.
 func cleanGitConfig(content string) (clean string, includes, files []string) {
 	var out strings.Builder
 	var redactor secrets.Redactor
@@ -94,6 +95,8 @@ func cleanGitConfig(content string) (clean string, includes, files []string) {
 			includes = append(includes, value)
 		case "core.excludesfile", "core.attributesfile", "commit.template":
 			files = append(files, value)
+		case "core.hookspath":
+			files = append(files, value+"/")
 		}
 	}
 	return out.String(), includes, files

@@ -66,7 +66,22 @@ func (p *planner) hideSecrets() error {
 			}
 		}
 	}
+	p.secrets = map[string]identity{}
+	for _, path := range p.spec.Secrets {
+		if p.shows(path) && !fspath.WithinAny(path, p.watched) {
+			p.secrets[path] = identityOf(path)
+		}
+	}
 	return nil
+}
+
+// ordered adds the masks of the workspace's secrets, which pin no directory.
+func (p *planner) ordered() []entry {
+	entries := p.layout.ordered()
+	for path := range p.secrets {
+		entries = append(entries, entry{Kind: mask, Path: path, Writer: never})
+	}
+	return entries
 }
 
 // homes returns the home directories whose secrets the jail could show.
@@ -122,8 +137,8 @@ func (p *planner) hideFromOthers(path string) {
 // hide masks a host path wherever the jail would show it or a part of it.
 func (p *planner) hide(path string) {
 	f := p.fix(path)
-	shown := (f.exists || p.spec.lasting) && p.shows(f.path)
-	if shown && p.spec.lasting {
+	shown := p.shows(f.path)
+	if shown {
 		p.watched = append(p.watched, f.path)
 	}
 	if !f.exists {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +22,8 @@ type Jail struct {
 	layers    Layers
 	projects  []string
 	protected []string
+	obeyed    atomic.Pointer[[]string]
+	plan      atomic.Pointer[planner]
 	layout    layout
 	private   func() []string
 	added     []string
@@ -41,6 +44,7 @@ type Jail struct {
 
 	granting sync.Mutex
 	grants   map[string][]*os.File
+	retired  []*os.File
 }
 
 // purpose is how a keeper's process differs from the usual one.
@@ -55,6 +59,7 @@ func Start(mode Mode) (*Jail, error) { return start(mode, purpose{}) }
 
 func start(mode Mode, p purpose) (*Jail, error) {
 	j := &Jail{mode: mode, purpose: p, grants: map[string][]*os.File{}}
+	j.plan.Store(&planner{})
 	if mode != Off {
 		j.private = findPrivate()
 		var err error
@@ -154,7 +159,7 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 			return build, fmt.Errorf("refusing a directory as %s: it would be a way around the jail's mounts", stream.Name())
 		}
 	}
-	j.layers.HostProc = spec.Host && j.layers.Namespaces
+	j.layers.HostProc, j.layers.Trace = spec.Host && j.layers.Namespaces, spec.Trace && j.layers.Seccomp && spec.tool == nil
 	if j.layers.Proxy = spec.ProxyPort != 0 && spec.tool == nil && j.layers.Namespaces && j.layers.Seccomp; !j.layers.Proxy {
 		spec.ProxyPort = 0
 	}
@@ -179,9 +184,17 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 		j.projects = append(j.projects, p.resolve(dir).path)
 	}
 	j.layout, j.added, j.notices, build.Entries = p.layout, p.added, p.notices, p.ordered()
-	j.secrets.watch(p.watched)
+	if j.plan.Store(p); j.layers.Namespaces {
+		j.secrets.watch(p)
+	}
 	return build, nil
 }
+
+// planned returns what the jail shows now. It must not be changed.
+func (j *Jail) planned() *planner { return j.plan.Load() }
+
+// Keeper returns the process whose end is the jail's.
+func (j *Jail) Keeper() int { return j.keeper }
 
 func (j *Jail) ask(o order, files ...*os.File) (a answer, given []*os.File, err error) {
 	j.talking.Lock()
@@ -221,13 +234,17 @@ func (j *Jail) Notices() []string {
 // Grant returns the descriptors that Cell.Spawn and Cell.Open need to act
 // under g. They stay the jail's to close. The read-only grant needs none.
 func (j *Jail) Grant(g Grant) ([]*os.File, error) {
-	if g.Access == Read || j.mode == Off {
+	if g.Access == Read && len(g.Secrets) == 0 || j.mode == Off {
 		return nil, nil
 	}
-	protections := j.protections(g)
-	key := fmt.Sprint(g.Access, identities(protections))
 	j.granting.Lock()
 	defer j.granting.Unlock()
+	var protections []entry
+	for _, path := range g.Secrets {
+		protections = append(protections, entry{Kind: unmask, Path: path})
+	}
+	protections = append(protections, j.protections(g)...)
+	key := fmt.Sprint(g.Access, identities(protections))
 	if files, ok := j.grants[key]; ok {
 		return files, nil
 	}
@@ -242,7 +259,7 @@ func (j *Jail) Grant(g Grant) ([]*os.File, error) {
 // mount on the old one away.
 func identities(entries []entry) (ids []any) {
 	for _, e := range entries {
-		ids = append(ids, e.Path, identityOf(e.Path))
+		ids = append(ids, e.Kind, e.Path, identityOf(e.Path))
 	}
 	return ids
 }
@@ -289,6 +306,7 @@ func (j *Jail) Close() {
 		wire.CloseAll(files)
 		delete(j.grants, key)
 	}
+	wire.CloseAll(j.retired)
 	j.granting.Unlock()
 	if j.root != nil {
 		j.root.Close()

@@ -41,6 +41,7 @@ type order struct {
 	Worker  int
 	Freeze  bool
 	Socket  socketKind
+	Paths   []string
 
 	Tool        Command
 	Protections []entry
@@ -54,7 +55,10 @@ const (
 	opSignal                  // Signal, for the worker's process group
 	opSignalAll               // Signal, for every process in the jail
 	opWait                    // gives the worker's Status once it has ended
-	opMask                    // Entries, to hide in every view
+	opMask                    // Entries, to hide or show again in every view
+	opProbe                   // Tool, and its output; gives its pidfd
+	opCut                     // Entries, Access, Protections, Paths; builds a tree only to give mounts of it
+	opGraft                   // Entries, Paths, and those mounts
 	opSocket                  // Socket; gives one in the jail's network
 
 	opShare      // as opBuild, with no worker; gives the root and a diagnostic socket
@@ -144,6 +148,12 @@ func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) 
 		k.ended <- a.Status
 	case opMask:
 		return nil, k.mask(o.Entries)
+	case opProbe:
+		return k.probe(o.Tool, files[0])
+	case opCut:
+		return k.cut(o)
+	case opGraft:
+		return nil, k.graft(o, files)
 	case opSocket:
 		return newSocket(o.Socket)
 	case opShare:
@@ -263,6 +273,10 @@ func (k *keeper) enterReadView() (read *os.File, err error) {
 			return nil, err
 		}
 	}
+	return k.confineToRead()
+}
+
+func (k *keeper) confineToRead() (read *os.File, err error) {
 	if k.layers.Landlock > 0 {
 		if read, err = k.grantRuleset(Read); err != nil {
 			return nil, err

@@ -36,7 +36,17 @@ func landlockVersion(abi int) landlock.Config {
 // none outside.
 func (k *keeper) baseRuleset() (*os.File, error) {
 	version := landlockVersion(k.layers.Landlock)
-	return k.ruleset(landlock.Config{HandledAccessFS: version.HandledAccessFS, Scoped: version.Scoped}, Write)
+	base, err := k.ruleset(landlock.Config{HandledAccessFS: version.HandledAccessFS, Scoped: version.Scoped}, Write)
+	if err != nil || !k.layers.Namespaces || k.tool.release != nil {
+		return base, err
+	}
+	// The user may allow a directory later, which only each command's own layer can know.
+	root, err := openPath(unix.AT_FDCWD, "/")
+	if err == nil {
+		defer unix.Close(root)
+		err = ll.LandlockAddPathBeneathRule(int(base.Fd()), &ll.PathBeneathAttr{ParentFd: root, AllowedAccess: writeDir & uint64(version.HandledAccessFS)}, 0)
+	}
+	return base, err
 }
 
 // grantRuleset is the layer of one command. Each command gets a domain of its

@@ -21,6 +21,7 @@ type Layers struct {
 	HostProc   bool // /proc is the host's, in a PID namespace of the jail's own
 	Proxy      bool // the supervisor leads connections out
 	Shared     bool // many calls share the jail
+	Trace      bool // the supervisor sees every path that a command names
 }
 
 var errNoNamespaces = errors.New("user namespaces are not available")
@@ -61,24 +62,25 @@ func (l Layers) lacks() (lost []string) {
 }
 
 func (l Layers) filter() seccomp.Options {
-	return seccomp.Options{BrokerSockets: l.Landlock < unixSocketABI, Offline: !l.Namespaces}
+	return seccomp.Options{BrokerSockets: l.Landlock < unixSocketABI, Offline: !l.Namespaces, Trace: l.Trace}
 }
 
 // args and parseLayers carry the layers on the worker's command line.
 func (l Layers) args() []string {
-	return []string{strconv.FormatBool(l.Namespaces), strconv.Itoa(l.Landlock), strconv.FormatBool(l.Seccomp), strconv.FormatBool(l.HostProc), strconv.FormatBool(l.Shared), strconv.FormatBool(l.Proxy)}
+	return []string{strconv.FormatBool(l.Namespaces), strconv.Itoa(l.Landlock), strconv.FormatBool(l.Seccomp), strconv.FormatBool(l.HostProc), strconv.FormatBool(l.Shared), strconv.FormatBool(l.Proxy), strconv.FormatBool(l.Trace)}
 }
 
 func parseLayers(args []string) (l Layers, err error) {
-	if len(args) != 6 {
+	if len(args) != 7 {
 		return l, errors.New("only ua itself starts a worker")
 	}
-	var errs [6]error
+	var errs [7]error
 	l.Namespaces, errs[0] = strconv.ParseBool(args[0])
 	l.Landlock, errs[1] = strconv.Atoi(args[1])
 	l.Seccomp, errs[2] = strconv.ParseBool(args[2])
 	l.HostProc, errs[3] = strconv.ParseBool(args[3])
 	l.Shared, errs[4] = strconv.ParseBool(args[4])
 	l.Proxy, errs[5] = strconv.ParseBool(args[5])
+	l.Trace, errs[6] = strconv.ParseBool(args[6])
 	return l, cmp.Or(errs[:]...)
 }

@@ -18,18 +18,20 @@ type planner struct {
 	layout
 	resolver
 	spec     Spec
+	self     string
 	home     string   // with links resolved
 	links    []link   // to copy into the jail, so that the user's spelling of a path works
 	added    []string // what the user named, with links resolved
 	projects []string // where protected paths may lie
 	private  func() []string
 	hidden   []string
-	watched  []string // secrets in shown directories, there or not, if the jail lasts
+	watched  []string            // secrets in shown directories, there or not
+	secrets  map[string]identity // those of the workspace
 	notices  []string
 }
 
 func plan(spec Spec, self string, private func() []string) (*planner, error) {
-	p := &planner{layout: layout{}, resolver: resolver{}, spec: spec, private: private}
+	p := &planner{layout: layout{}, resolver: resolver{}, spec: spec, self: self, private: private}
 	home := p.resolve(spec.Home)
 	p.home, p.links = home.path, home.links
 	p.addSystem()
@@ -37,6 +39,11 @@ func plan(spec Spec, self string, private func() []string) (*planner, error) {
 	p.addPrivate()
 	p.addHome()
 	if err := p.addRequested(); err != nil {
+		return nil, err
+	}
+	p.addGitDir()
+	p.addAllowed()
+	if err := p.addGrantedDevices(); err != nil {
 		return nil, err
 	}
 	p.addPrograms()
@@ -49,8 +56,11 @@ func plan(spec Spec, self string, private func() []string) (*planner, error) {
 	}
 	if spec.lasting {
 		p.add(entry{Kind: directory, Path: nowhereDir})
-		p.add(entry{Kind: spareMask, Path: spareMaskDir, Writer: never})
-		p.add(entry{Kind: spareMask, Path: spareMaskFile, Writer: never})
+	}
+	p.add(entry{Kind: spareMask, Path: spareMaskDir, Writer: never})
+	p.add(entry{Kind: spareMask, Path: spareMaskFile, Writer: never})
+	if source := filepath.Join(spec.State, filepath.Base(SettingsDir)); spec.tool == nil && ensureDir(source) == nil {
+		p.add(entry{Kind: bind, Path: SettingsDir, Source: resolver{}.resolve(source).path, Writer: never})
 	}
 	if spec.tool != nil {
 		if err := p.addTool(self); err != nil {
@@ -173,7 +183,7 @@ func (p *planner) addHome() {
 // willExpose tells whether path lies under a directory that the user asked to
 // have writable.
 func (p *planner) willExpose(path string) bool {
-	return slices.ContainsFunc(p.spec.Writable, func(dir string) bool {
+	return slices.ContainsFunc(slices.Concat(p.spec.Writable, p.spec.Allowed.Write), func(dir string) bool {
 		return fspath.Within(path, p.resolve(dir).path)
 	})
 }

@@ -3,32 +3,29 @@ package jail
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/unixagent/ua/internal/fspath"
 )
 
-func (j *Jail) protections(g Grant) (entries []entry) {
-	for _, project := range j.projects {
-		entries = append(entries, j.layout.protections(project, j.protectedIn(project), g)...)
-	}
-	return entries
-}
+// Protect adds absolute paths to the protected ones, in the place of those that it added before.
+func (j *Jail) Protect(paths []string) { j.obeyed.Store(&paths) }
 
-// protectedIn returns a project's protected paths, from its top.
-func (j *Jail) protectedIn(project string) []string {
-	names := slices.Clip(protectedPaths)
-	for _, path := range j.protected {
-		if name, ok := strings.CutPrefix(path, project+"/"); ok {
-			names = append(names, name)
+// protectedPaths returns them all, as they are spelled.
+func (j *Jail) protectedPaths() (paths []string) {
+	for _, project := range j.projects {
+		for _, name := range protectedPaths {
+			paths = append(paths, filepath.Join(project, name))
 		}
 	}
-	return names
+	if obeyed := j.obeyed.Load(); obeyed != nil {
+		paths = append(paths, *obeyed...)
+	}
+	return append(paths, j.protected...)
 }
 
-// protections returns the mounts that guard the workspace's protected paths
-// under a grant. They only narrow it, so following a link here is harmless.
-func (l layout) protections(workspace string, names []string, g Grant) []entry {
+// protections returns the mounts that guard the protected paths under a grant.
+// They only narrow it, so following a link here is harmless.
+func (j *Jail) protections(g Grant) []entry {
 	var entries []entry
 	add := func(e entry) {
 		covered := slices.ContainsFunc(entries, func(other entry) bool {
@@ -38,26 +35,30 @@ func (l layout) protections(workspace string, names []string, g Grant) []entry {
 			entries = append(entries, e)
 		}
 	}
-	host := resolver{}
+	l, host := j.planned().layout, resolver{}
+	var fixed []string
 	// Without its .git, the next call would take an enclosing repository for
 	// the workspace. So even a grant that may write in it cannot remove it.
-	if git := filepath.Join(workspace, ".git"); g.Access < Write || !host.lstat(git).dir {
-		names = append([]string{".git"}, names...)
-	} else if l.exposes(git) {
-		add(entry{Kind: pin, Path: git, Writer: Write})
-	}
-	for _, name := range names {
-		paths := host.guarded(filepath.Join(workspace, name))
-		if slices.ContainsFunc(g.Files, func(file string) bool { return fspath.WithinAny(file, paths) }) {
-			continue
+	for _, project := range j.projects {
+		if git := filepath.Join(project, ".git"); g.Access >= Write && host.lstat(git).dir && l.exposes(git) {
+			add(entry{Kind: pin, Path: git, Writer: Write})
+		} else if f := host.resolve(git); g.Access >= Write && f.dir && len(f.links) > 0 {
+			fixed = append(fixed, git)
+		} else {
+			fixed = append(fixed, host.guarded(git)...)
 		}
-		for _, path := range paths {
-			if l.exposes(path) {
-				for _, e := range l.pins(path) {
-					add(e)
-				}
-				add(entry{Kind: pin, Path: path, Writer: never})
+	}
+	for _, path := range j.protectedPaths() {
+		if paths := host.guarded(path); !slices.ContainsFunc(g.Files, func(file string) bool { return fspath.WithinAny(file, paths) }) {
+			fixed = append(fixed, paths...)
+		}
+	}
+	for _, path := range fixed {
+		if l.exposes(path) {
+			for _, e := range l.pins(path) {
+				add(e)
 			}
+			add(entry{Kind: pin, Path: path, Writer: never})
 		}
 	}
 	sortEntries(entries)
@@ -77,26 +78,49 @@ func (r resolver) guarded(path string) (paths []string) {
 	return paths
 }
 
+// ProtectedPaths returns, with their links resolved, the protected paths that
+// lie where commands write. No mount can guard the absent ones.
+func (j *Jail) ProtectedPaths() (present, absent []string) {
+	l, host := j.planned().layout, resolver{}
+	for _, path := range j.protectedPaths() {
+		if f := host.resolve(path); j.mode != Off && !l.exposes(f.path) {
+			continue
+		} else if f.exists {
+			present = append(present, f.path)
+		} else {
+			absent = append(absent, f.path)
+		}
+	}
+	return present, absent
+}
+
 // Protected tells whether writing path, which has its links resolved, takes an
 // approval that names it.
 func (j *Jail) Protected(path string) bool {
-	host := resolver{}
-	return slices.ContainsFunc(j.projects, func(project string) bool {
-		return fspath.Within(path, project) && slices.ContainsFunc(j.protectedIn(project), func(name string) bool {
-			return fspath.Within(path, host.resolve(filepath.Join(project, name)).path)
-		})
-	})
+	present, absent := j.ProtectedPaths()
+	return fspath.WithinAny(path, present) || fspath.WithinAny(path, absent)
 }
 
 // Shows tells whether the jail has the host's own file at a path.
 func (j *Jail) Shows(path string) bool {
-	return j.layout.shows(filepath.Join(resolver{}.resolve(filepath.Dir(path)).path, filepath.Base(path)))
+	return j.planned().shows(filepath.Join(resolver{}.resolve(filepath.Dir(path)).path, filepath.Base(path)))
 }
 
 // Writable tells whether some grant can write at a path of the jail's, which has its links resolved.
-func (j *Jail) Writable(path string) bool { return j.layout.holder(path).Writer != never }
+func (j *Jail) Writable(path string) bool { return j.planned().holder(path).Writer != never }
 
 // Exposes tells whether a command could have chosen where a host path leads.
 func (j *Jail) Exposes(path string) bool {
-	return slices.ContainsFunc(resolver{}.guarded(path), func(step string) bool { return j.mode != Off && j.layout.exposes(step) })
+	return slices.ContainsFunc(resolver{}.guarded(path), func(step string) bool { return j.mode != Off && j.planned().exposes(step) })
+}
+
+// WritableRoots returns the host's directories that only a grant can write.
+func (j *Jail) WritableRoots() (roots []string) {
+	for _, e := range j.planned().layout {
+		if e.Kind == bind && e.Source == e.Path && e.Writer != Read && e.Writer != never {
+			roots = append(roots, e.Path)
+		}
+	}
+	slices.Sort(roots)
+	return roots
 }

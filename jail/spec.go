@@ -30,6 +30,8 @@ type Grant struct {
 	Access Access
 	// Files are the protected paths that an approval named.
 	Files []string
+	// Secrets are those of the workspace that it may read.
+	Secrets []string
 }
 
 // Spec says what a jail shows. Its paths are absolute.
@@ -45,6 +47,10 @@ type Spec struct {
 	Readable []string
 	Programs []string // read-only where they exist, like the toolchains
 	Denied   []string // hidden, beside the built-in ones; may be globs
+	Secrets  []string // files in the workspace: hidden, though their directories can move
+	Devices  []string
+	Allowed  Allowed
+	GitDir   string // the workspace's, if it may lie outside
 
 	Projects  []string // hold protected paths, as the workspace does
 	Protected []string // beside the built-in ones
@@ -58,11 +64,15 @@ type Spec struct {
 
 	SharedTmp bool   // show the host's /tmp
 	Host      bool   // show the whole machine, read-only
+	Trace     bool   // tell the Watcher of every path
 	Terminal  string // the path of the jail's pty, if it has one
 
 	lasting bool  // the jail serves many calls
 	tool    *Tool // the jail is for an agent tool itself
 }
+
+// Allowed are the paths that can change while a jail runs. They have no links.
+type Allowed struct{ Read, Write []string }
 
 // Tool is what an agent tool's own jail has beyond that of its commands.
 type Tool struct {
@@ -80,7 +90,7 @@ type Tool struct {
 	PlainShells bool
 }
 
-// Command is the program of a tool's jail.
+// Command is the program of a tool's jail, or of a probe.
 type Command struct {
 	Path      string
 	Args, Env []string

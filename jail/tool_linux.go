@@ -108,6 +108,13 @@ func (t *HeldTool) guard() *seccomp.Guard {
 			}
 		}
 	}
+	if dir := t.spec.GitDir; dir != "" {
+		records, _ := filepath.Glob(dir + "/worktrees/*")
+		for _, dir := range append(records, dir) {
+			fixed = append(fixed, dir+"/config", dir+"/config.worktree", dir+"/commondir", dir+"/hooks")
+		}
+	}
+	fixed = append(fixed, j.protectedPaths()...)
 	g := &seccomp.Guard{}
 	for _, path := range fixed {
 		g.Fixed = append(g.Fixed, host.resolve(path).path, filepath.Join(host.resolve(filepath.Dir(path)).path, filepath.Base(path)))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -29,25 +30,62 @@ func (k *keeper) enterView(access Access, protections []entry) error {
 func (k *keeper) mask(entries []entry) error {
 	err := maskHere(entries)
 	for _, view := range k.views {
-		err = errors.Join(err, thread.Run(func() error {
-			if err := errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(int(view.Fd()), unix.CLONE_NEWNS)); err != nil {
-				return err
-			}
-			return maskHere(entries)
-		}))
+		err = errors.Join(err, inView(view, func() error { return maskHere(entries) }))
 	}
 	return err
 }
 
+func inView(view *os.File, f func() error) error {
+	return thread.Run(func() error {
+		if err := joinView(view); err != nil {
+			return err
+		}
+		return f()
+	})
+}
+
+func joinView(view *os.File) error {
+	return errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(int(view.Fd()), unix.CLONE_NEWNS))
+}
+
+// unmask is the kind of an entry that takes the masks off a file. No layout has one.
+const unmask = ^kind(0)
+
+// uncover takes away whatever is mounted on a file, down to the last mask.
+func uncover(path string) error {
+	for {
+		var spare, here unix.Stat_t
+		dir, err := openPath(unix.AT_FDCWD, filepath.Dir(path))
+		if err != nil {
+			return nil // it has gone
+		}
+		err = errors.Join(unix.Stat(spareMaskFile, &spare), unix.Fstatat(dir, filepath.Base(path), &here, unix.AT_SYMLINK_NOFOLLOW))
+		if unix.Close(dir); err != nil || here.Mode != spare.Mode {
+			return nil
+		}
+		if err := unix.Unmount(path, unix.UMOUNT_NOFOLLOW|unix.MNT_DETACH); errors.Is(err, unix.EINVAL) {
+			return nil // the file itself has no rights
+		} else if err != nil {
+			return fmt.Errorf("showing %s: %w", path, err)
+		}
+	}
+}
+
 func maskHere(entries []entry) error {
 	for _, e := range entries {
+		if e.Kind == unmask {
+			if err := uncover(e.Path); err != nil {
+				return err
+			}
+			continue
+		}
 		err := cover(unix.AT_FDCWD, e.Path, func(dir bool) (int, error) {
 			if dir {
 				return clone(unix.AT_FDCWD, spareMaskDir, 0)
 			}
 			return clone(unix.AT_FDCWD, spareMaskFile, 0)
 		})
-		if err != nil {
+		if err != nil && !errors.Is(err, unix.ELOOP) && !errors.Is(err, unix.ENOTDIR) { // its directory has moved
 			return fmt.Errorf("hiding %s: %w", e.Path, err)
 		}
 	}
@@ -66,9 +104,13 @@ func narrow(entries []entry, access Access, protections []entry) error {
 		if e.Writer <= access || e.Writer == never || e.Kind == pin {
 			continue
 		}
+		flags := uint(unix.AT_RECURSIVE)
+		if e.Writer == Write && access == Build { // a bare repository may hold its work trees
+			flags = 0
+		}
 		fd, err := open(e.Path)
 		if err == nil {
-			err = setAttributes(fd, unix.AT_RECURSIVE, unix.MOUNT_ATTR_RDONLY)
+			err = setAttributes(fd, flags, unix.MOUNT_ATTR_RDONLY)
 			unix.Close(fd)
 		}
 		if err != nil {
@@ -76,7 +118,11 @@ func narrow(entries []entry, access Access, protections []entry) error {
 		}
 	}
 	for _, e := range protections {
-		if err := pinPath(e, open); err != nil {
+		if e.Kind == unmask {
+			if err := uncover(e.Path); err != nil {
+				return err
+			}
+		} else if err := pinPath(e, open); err != nil {
 			return fmt.Errorf("protecting %s: %w", e.Path, err)
 		}
 	}

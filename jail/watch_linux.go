@@ -21,7 +21,12 @@ type Watcher struct {
 	Exec func(Exec) error
 	// Signal is asked about the signals that the kernel does not settle.
 	Signal SignalJudge
+	// Touched is used if the jail's Layers Trace.
+	Touched func(Touch)
 }
+
+// Touch is a path that a system call names.
+type Touch = seccomp.Touch
 
 // Watch serves a command's seccomp listener until the command and all that it
 // started have ended.
@@ -34,6 +39,9 @@ func (j *Jail) Watch(listener *os.File, w Watcher) {
 		return w.Exec(e)
 	}
 	h.Signal = func(s seccomp.Signal) (bool, error) { return j.deliver(s, &f, w.Signal) }
+	if j.layers.Trace {
+		h.Touched = w.Touched
+	}
 	if j.layers.Proxy {
 		w.Network.Gate, h.Network = &j.gate, &w.Network
 	}

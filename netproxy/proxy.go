@@ -27,8 +27,8 @@ type Options struct {
 	Networks []netip.Prefix
 	// Private adds all others but the link-local and metadata addresses.
 	Private bool
-	// HostPorts are the ports of the loopback that any client may reach.
-	HostPorts []int
+	// HostPorts, if set, returns the ports of the loopback that any client may reach.
+	HostPorts func() []int
 
 	// PerMinute and Burst limit new connections, and DomainRates those to some hosts. Zero is no limit.
 	PerMinute, Burst int
@@ -171,7 +171,7 @@ func (p *Proxy) dial(ctx context.Context, address string, limit time.Duration) (
 
 // isHostPort tells a port of the host's own loopback that is open to all.
 func (p *Proxy) isHostPort(d Destination) bool {
-	return slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, d.Host) && slices.Contains(p.HostPorts, int(d.Port))
+	return slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, d.Host) && p.HostPorts != nil && slices.Contains(p.HostPorts(), int(d.Port))
 }
 
 func localhost() []netip.Addr {

@@ -148,13 +148,13 @@ func TestAddresses(t *testing.T) {
 		{Options{Private: true}, "a.example", "192.168.1.1", "allowed", "192.168.1.1:80"},
 		{Options{Private: true}, "169.254.169.254", "", "private-address", ""},
 		{Options{Private: true}, "100.100.100.200", "", "private-address", ""},
-		{Options{HostPorts: []int{80}}, "localhost", "", "allowed", "127.0.0.1:80"},
-		{Options{HostPorts: []int{81}}, "localhost", "", "private-address", ""},
-		{Options{HostPorts: []int{80}}, "a.example", "127.0.0.1", "private-address", ""},
+		{Options{HostPorts: func() []int { return []int{80} }}, "localhost", "", "allowed", "127.0.0.1:80"},
+		{Options{HostPorts: func() []int { return []int{81} }}, "localhost", "", "private-address", ""},
+		{Options{HostPorts: func() []int { return []int{80} }}, "a.example", "127.0.0.1", "private-address", ""},
 		{Options{Networks: prefixes("8.0.0.0/8"), DeniedNetworks: prefixes("8.8.8.0/24")}, "a.example", "8.8.8.8", "denied_networks", ""},
 		{Options{DeniedNetworks: prefixes("8.8.8.0/24")}, "64:ff9b::808:808", "", "denied_networks", ""},
 		{Options{Denied: patternsOf(t, "8.8.8.8")}, "a.example", "8.8.8.8", "denied_domains", ""},
-		{Options{Denied: patternsOf(t, "*:80"), HostPorts: []int{80}}, "localhost", "", "denied_domains", ""},
+		{Options{Denied: patternsOf(t, "*:80"), HostPorts: func() []int { return []int{80} }}, "localhost", "", "denied_domains", ""},
 	} {
 		w := newWorld(t, c.o)
 		w.answers = []string{c.answer}

@@ -159,7 +159,8 @@ func (f *frame) forBuiltin(args ...string) *builtin.Call {
 			}
 			return source
 		},
-		Chdir: func(dir string) error { return f.hc.Builtin(f.ctx, []string{"cd", dir}) },
+		Missed: func(path string) { f.missed(strings.Join(args, " "), path) },
+		Chdir:  func(dir string) error { return f.hc.Builtin(f.ctx, []string{"cd", dir}) },
 		OnBrokenPipe: func() error {
 			if action, trapped := f.traps.action(unix.SIGPIPE); trapped && (action == "" || f.top()) {
 				return nil

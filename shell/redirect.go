@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -78,7 +79,11 @@ func (f *frame) openFile(name string, flags int) (io.ReadWriteCloser, error) {
 				return nil, err
 			}
 		}
-		return f.openUnder(nil, name, path, flags)
+		file, err := f.openUnder(nil, name, path, flags)
+		if err != nil {
+			f.missed("< "+name, path)
+		}
+		return file, err
 	}
 	p, err := f.ask(wire.Request{Op: wire.MayWrite, Path: path, Truncate: flags&os.O_TRUNC != 0})
 	if errors.Is(err, errSkipped) {
@@ -99,6 +104,17 @@ func (f *frame) openUnder(grant []*os.File, name, path string, flags int) (io.Re
 		return nil, err
 	}
 	return file, nil
+}
+
+// missed tells the supervisor of a file that the jail may be hiding.
+func (f *frame) missed(by, path string) {
+	const enough = 64
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && fspath.WithinAny(filepath.Clean(path), f.setup.Granted) {
+		return
+	}
+	if sc := scriptOf(f.ctx); sc.misses.Add(1) <= enough {
+		_ = f.link.tell(wire.Request{Op: wire.Missed, Run: sc.id, Path: path, Dir: f.hc.Dir, Text: by}) // the next request shows a lost supervisor
+	}
 }
 
 // readDir lists a directory for a glob. To bash one that cannot be read is

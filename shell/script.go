@@ -33,6 +33,7 @@ type script struct {
 	handedOver bool
 	lone       atomic.Bool // its program stands in for the shell
 	finished   atomic.Bool
+	misses     atomic.Int32
 	ctx        context.Context
 	cancel     context.CancelCauseFunc
 

@@ -34,7 +34,7 @@ func (r *Redactor) AddPrivateFiles(home string) {
 				queue = append(queue, filepath.Join(queue[i], name))
 			}
 			budget -= len(content)
-			r.learnFile(content)
+			r.AddFile(content)
 		}
 	}
 }
@@ -62,7 +62,8 @@ func readPrivate(path string, maxNames int) (content string, names []string) {
 	return content, names
 }
 
-func (r *Redactor) learnFile(content string) {
+// AddFile teaches r one such file.
+func (r *Redactor) AddFile(content string) {
 	content = strings.TrimSpace(content)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -167,4 +168,19 @@ func matchesName(pattern, name string) bool {
 	}
 	ok, _ := filepath.Match(pattern, name)
 	return ok && strings.HasPrefix(pattern, ".") == strings.HasPrefix(name, ".")
+}
+
+// AddAssignments teaches r the values in a file such as .env, but for plain words and numbers.
+func (r *Redactor) AddAssignments(content string) {
+	for line := range strings.Lines(content) {
+		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		if value = strings.TrimSpace(value); value != "" && (value[0] == '"' || value[0] == '\'') {
+			value, _, _ = strings.Cut(value[1:], value[:1])
+		} else {
+			value, _, _ = strings.Cut(value, " #")
+		}
+		if isSecretName(strings.TrimSpace(name)) || !letter.all(value) && digit.count(value) < len(value) {
+			r.Add(kindPrivateFile, value)
+		}
+	}
 }

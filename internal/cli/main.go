@@ -57,6 +57,8 @@ func dispatch(name string, args []string) (int, error) {
 		return 0, terminal.Restore()
 	case supervisor.DaemonName:
 		return 0, supervisor.Daemon(args)
+	case supervisor.JanitorName:
+		return 0, supervisor.Janitor(args)
 	case jail.WorkerName:
 		cell, conn, err := jail.Enter(args)
 		if err != nil {
@@ -79,6 +81,8 @@ func dispatch(name string, args []string) (int, error) {
 	switch {
 	case command == "sh":
 		return runShell(name, rest, false)
+	case command == "allow":
+		rest = flagsFirst(rest)
 	case slices.Contains([]string{"-h", "--help", "--version"}, command):
 		rest = nil
 	case strings.ContainsAny(command[:min(1, len(command))], "-+") || strings.Contains(command, "/"):
@@ -95,7 +99,7 @@ func app() *cli.App {
 		Description: "Every command is classified, approved where it needs to be, run in a kernel jail and logged.\n\n" +
 			"Examples:\n   ua sh -c 'git log --oneline | head -3 && go test ./...'\n   ua run -- claude\n   ua exec -- \"fix the failing test\"",
 		Version:  version(),
-		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), jobsCommand(), checkCommand(), trustCommand(), logCommand(), doctorCommand()},
+		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), jobsCommand(), checkCommand(), whyCommand(), allowCommand(), trustCommand(), logCommand(), doctorCommand()},
 		Action: func(c *cli.Context) error {
 			return fmt.Errorf("unknown command %q; see `ua --help`, or run a script with `ua sh FILE`", c.Args().First())
 		},

@@ -19,7 +19,7 @@ import (
 type options struct {
 	config, workspace           string
 	allow, read, write, publish []string
-	host                        bool
+	host, explain               bool
 }
 
 func configFlag() cli.Flag {
@@ -38,13 +38,14 @@ func jailFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "write", Usage: "show `DIR` in the jail, as writable as the workspace"},
 		&cli.StringSliceFlag{Name: "publish", Usage: "make the jail's `PORT` appear on the host's loopback; also HOST:JAIL"},
 		&cli.BoolFlag{Name: "host", Usage: "show the machine's real mounts and processes, read-only, with secrets hidden"},
+		&cli.BoolFlag{Name: "explain", Usage: "trace file access, at a cost, and tell of each path that the jail keeps from a command"},
 		configFlag(),
 	}
 }
 
 func optionsOf(c *cli.Context) options {
 	return options{
-		config: c.String("config"), workspace: c.String("workspace"), host: c.Bool("host"),
+		config: c.String("config"), workspace: c.String("workspace"), host: c.Bool("host"), explain: c.Bool("explain"),
 		allow: c.StringSlice("allow"), read: c.StringSlice("read"), write: c.StringSlice("write"), publish: c.StringSlice("publish"),
 	}
 }
@@ -52,8 +53,8 @@ func optionsOf(c *cli.Context) options {
 // take reads one of ua's flags from the front of args, and returns how many
 // arguments it used.
 func (o *options) take(args []string) (used int, err error) {
-	if args[0] == "--host" {
-		o.host = true
+	if args[0] == "--host" || args[0] == "--explain" {
+		o.host, o.explain = o.host || args[0] == "--host", o.explain || args[0] == "--explain"
 		return 1, nil
 	}
 	name, value, joined := strings.Cut(args[0], "=")
@@ -97,7 +98,7 @@ func leadingOptions(args []string) (n int) {
 
 // resolve reads the config and lays the flags and the environment over it.
 func (o options) resolve() (supervisor.Options, error) {
-	resolved := supervisor.Options{Workspace: cmp.Or(o.workspace, os.Getenv("UA_WORKSPACE")), Host: o.host}
+	resolved := supervisor.Options{Workspace: cmp.Or(o.workspace, os.Getenv("UA_WORKSPACE")), Host: o.host, Explain: o.explain}
 	var err error
 	if resolved.Config, err = config.Load(o.config); err != nil {
 		return resolved, err

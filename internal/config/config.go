@@ -59,6 +59,8 @@ type Sandbox struct {
 	WritablePaths []string
 	ReadablePaths []string
 	DeniedPaths   []string
+	Devices       []string
+	SecretReaders []SecretReader
 	Tmp           string
 	Network       string
 
@@ -81,6 +83,12 @@ type Sandbox struct {
 	MaxMemoryMB   int
 	MaxPids       int
 	MaxCPUSeconds int
+}
+
+// SecretReader shows a secret of the workspace to the commands that begin in certain ways.
+type SecretReader struct {
+	Path     string
+	Commands []string
 }
 
 // Approval is the [approval] table.

@@ -81,6 +81,8 @@ mode = "permissive"
 writable_paths = ["~/w/"]
 readable_paths = ["r"]
 denied_paths = ["$CWD/d"]
+devices = ["/dev/dri"]
+secret_readers = { ".env" = ["npm test"] }
 tmp = "private"
 network = "full"
 allowed_domains = []
@@ -121,7 +123,7 @@ retain_days = 0
 `})
 	mail, _ := netproxy.ParsePattern("*.a.example:25")
 	equal(t, c.Sandbox, Sandbox{
-		false, "permissive", []string{"~/w/"}, []string{"r"}, []string{"$CWD/d"}, "private", "full",
+		false, "permissive", []string{"~/w/"}, []string{"r"}, []string{"$CWD/d"}, []string{"/dev/dri"}, []SecretReader{{".env", []string{"npm test"}}}, "private", "full",
 		[]netproxy.Pattern{}, []netproxy.Pattern{mail}, []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}, []netip.Prefix{netip.MustParsePrefix("1.2.3.0/24")},
 		"ask", []string{"make"}, []PublishedPort{{3000, 3000}, {8080, 80}}, []int{5432}, []string{"/run/s"}, 1,
 		0, 7, []netproxy.DomainRate{{Pattern: mail, PerMinute: 6}}, 2, 3, 4,

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/unixagent/ua/guard"
@@ -25,6 +26,8 @@ func (c *Config) keys() []key {
 		{"sandbox.writable_paths", list(&s.WritablePaths, filePath)},
 		{"sandbox.readable_paths", list(&s.ReadablePaths, filePath)},
 		{"sandbox.denied_paths", list(&s.DeniedPaths, filePath)},
+		{"sandbox.devices", list(&s.Devices, filePath)},
+		{"sandbox.secret_readers", s.setSecretReaders},
 		{"sandbox.tmp", oneOf(&s.Tmp, "auto", "private", "shared")},
 		{"sandbox.network", oneOf(&s.Network, "proxy", "none", "full")},
 		{"sandbox.allowed_domains", s.setDomains},
@@ -76,6 +79,26 @@ func (c *Config) keys() []key {
 }
 
 func filePath(to *string) setter { return checked(to, checkPath) }
+
+func (s *Sandbox) setSecretReaders(table *node, name string) error {
+	if _, ok := table.value.(map[string]any); !ok {
+		return table.wrongType(name, `a table, such as { ".env" = ["npm test"] }`)
+	}
+	for _, n := range table.children {
+		reader := SecretReader{Path: n.name}
+		if _, nested := n.value.(map[string]any); nested {
+			return n.errorf("%s: put a name with dots in quotes", name)
+		} else if err := checkPath(n.name); err != nil {
+			return n.errorf("%s: %v", name, err)
+		} else if err := list(&reader.Commands, text)(n, name+"."+n.name); err != nil {
+			return err
+		} else if slices.ContainsFunc(reader.Commands, func(command string) bool { return strings.TrimSpace(command) == "" }) {
+			return n.errorf("%s: a command cannot be empty", name)
+		}
+		s.SecretReaders = append(slices.Clip(s.SecretReaders), reader)
+	}
+	return nil
+}
 
 func allowedClass(to *guard.Class) setter { return parsed(to, parseAllowed) }
 

@@ -151,3 +151,6 @@ func told(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	fmt.Fprintln(ts.Stdout(), strings.Join(texts, "\n"))
 }
+
+// TestWork has the situations of ordinary development.
+func TestWork(t *testing.T) { runScripts(t, "work") }

@@ -42,6 +42,8 @@ type reader struct {
 	files Files
 	home  string
 	left  int
+	// included are the files that the settings so far have named.
+	included []string
 }
 
 // Read returns what it could read beside any error.
@@ -49,11 +51,7 @@ func Read(files Files, dir, home string) (r Repository, err error) {
 	in := &reader{files: files, home: home, left: maxFiles}
 	dir, _, _ = files.Stat(dir)
 	for found := false; ; dir = filepath.Dir(dir) {
-		if gitDir, mode, exists := files.Stat(filepath.Join(dir, ".git")); exists {
-			if !mode.IsDir() {
-				text, _ := in.text(gitDir)
-				gitDir = fspath.Join(dir, strings.TrimRight(strings.TrimPrefix(text, "gitdir: "), "\r\n"))
-			}
+		if gitDir := Locate(files, dir).Own; gitDir != "" {
 			own, ownErr := in.gitDir(gitDir)
 			modules, modulesErr := in.modules(gitDir + "/modules")
 			if r.All, err = slices.Concat(r.All, own, modules), cmp.Or(err, ownErr, modulesErr); !found {
@@ -125,7 +123,9 @@ func (in *reader) config(path string) (c Config, err error) {
 		} else if strings.HasPrefix(name, "~") || strings.HasPrefix(name, "%(") {
 			return c, wrap(path, errSyntax)
 		}
-		more, failure := in.config(fspath.Join(path[:strings.LastIndex(path, "/")], name))
+		name = fspath.Join(path[:strings.LastIndex(path, "/")], name)
+		in.included = append(in.included, name)
+		more, failure := in.config(name)
 		if c = append(c, more...); failure != nil {
 			return c, failure
 		}

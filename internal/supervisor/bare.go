@@ -19,7 +19,7 @@ import (
 // none it starts one, unless the script only reads and so leaves nothing behind
 // that a later call could want. A call that gets no client runs alone.
 func Join(o Options, call Call) (*Client, error) {
-	if !o.Bare || o.Login || modeOf(o.Config) == jail.Off {
+	if !o.Bare || o.Login || o.Explain || modeOf(o.Config) == jail.Off {
 		return nil, nil
 	}
 	dir, workspace, err := locate(o)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,17 +24,21 @@ const maxLogged = 16 << 10
 
 // command is one permitted program or redirection.
 type command struct {
-	run     *run
-	id      uint64 // by which its shell knows it
-	text    string
-	program string
-	name    string // of the program, as a rule would give it
-	dir     string
-	env     []string // what the script has changed
-	class   guard.Class
-	toBash  string // why it is a whole script for bash, if it is one
-	started time.Time
-	route   *route
+	run       *run
+	id        uint64 // by which its shell knows it
+	text      string
+	program   string
+	name      string // of the program, as a rule would give it
+	dir       string
+	env       []string // what the script has changed
+	class     guard.Class
+	toBash    string // why it is a whole script for bash, if it is one
+	started   time.Time
+	route     *route
+	grant     jail.Grant
+	span      *span // if it may write
+	targets   []string
+	beginning []string // of its arguments, as a grant of a secret would name it
 
 	askedRules []string               // that the user has answered for it
 	kills      bool                   // it may signal the jobs of the jail
@@ -94,6 +99,9 @@ func (c *command) event(kind string) audit.Event {
 func (c *command) finish(status int, reason string) {
 	e := withOutcome(c.event(""), status, c.started)
 	e.Reason = reason
+	if c.endWriting(); status != 0 {
+		c.noteFailure()
+	}
 	if c.run.finished.Add(1); c.run.chore {
 		return // the log has its whole script
 	}
@@ -125,9 +133,9 @@ func (c *command) watcher() jail.Watcher {
 		},
 		Refused: func(socket string) {
 			c.violation("connect", "a socket of the host's: "+socket,
-				fmt.Sprintf("refused to connect %s to %s: the jail reaches only sockets that were made inside it, and those in sandbox.unix_sockets.", quote(c.text), socket))
+				fmt.Sprintf("refused to connect %s to %s: the jail reaches only sockets that were made inside it, and those that are granted. The user can add it to sandbox.unix_sockets in %s.", quote(c.text), socket, c.run.w.s.Config.File))
 		},
-		Attach: c.attach, Exec: c.exec, Signal: c.judgeSignal,
+		Attach: c.attach, Exec: c.exec, Signal: c.judgeSignal, Touched: c.noteTouch,
 	}
 }
 
@@ -137,9 +145,14 @@ func (c *command) violation(kind, reason, message string) {
 	}
 	s := c.run.w.s
 	e := c.event(audit.Violation)
-	e.Kind, e.Reason = kind, reason
+	e.Kind, e.Reason, e.Remedy = kind, reason, remedyIn(message)
 	_ = s.record(e) // a failure refuses the next command
 	c.tell(message, false)
+}
+
+// remedyIn returns a message's last sentence.
+func remedyIn(message string) string {
+	return strings.TrimSpace(message[strings.LastIndex(message, ". ")+1:])
 }
 
 // tell has the shell print a refusal on the command's standard error, and end

@@ -61,7 +61,8 @@ func (r *run) screen(request wire.Request) *refusal {
 
 func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File, no *refusal) {
 	s := r.w.s
-	if err := s.logFailure(); err != nil {
+	named := append(slices.Clip(request.Args[min(1, len(request.Args)):]), strings.Fields(request.Text)...)
+	if err := cmp.Or(s.logFailure(), s.beforeCommand(request.Dir, named)); err != nil {
 		return nil, failure(err)
 	}
 	c, v, err := r.judgeCommand(request)
@@ -73,6 +74,9 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 	}
 	s.locate(v)
 	parts := r.parts(v)
+	if r.w.caller == nil {
+		r.preview(parts, request.Args)
+	}
 	if reply.Outside = request.Op == wire.MayRun && len(v.Commands) > 0 && v.Commands[0].Outside; reply.Outside {
 		planned, err := s.planOuting(request)
 		if err != nil {
@@ -99,18 +103,27 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 	if r.w.caller != nil {
 		c.root().expected.add(c.program)
 	} else if !reply.Outside {
-		grant, err = s.jail().Grant(grantFor(v.Class, parts))
+		c.grant = grantFor(v.Class, parts)
+		c.grant.Files, c.grant.Secrets = append(c.grant.Files, s.openedFiles()...), s.secretsFor(v, request.Args)
+		grant, err = s.jail().Grant(c.grant)
 	}
 	if err == nil && !reply.Outside {
 		reply.Outfit, err = r.equip(c, v, request)
 	}
+	if err == nil && !reply.Outside && r.w.caller == nil && request.Op != wire.MayWrite {
+		c.excludeSecrets(&reply.Outfit)
+		c.noteNames(named)
+	}
 	for _, p := range v.Commands {
+		c.targets = append(c.targets, p.Targets...)
 		if p.Action == guard.Ask {
 			c.askedRules = append(c.askedRules, p.Rule)
 		}
 	}
 	c.kills = endsProcesses(v)
 	reply.AllSignals = c.kills || !s.Config.Signals.IsEmpty()
+	c.beginning = beginningOf(request.Args)
+	c.beginWriting()
 	c.started = time.Now()
 	if err = cmp.Or(err, r.w.track(request.ID, c)); err != nil {
 		return nil, failure(err)

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
 	"fmt"
 	"net"
 	"os"
@@ -93,7 +92,7 @@ func (o *outfit) addMirrors(request wire.Request) {
 }
 
 func (o *outfit) put(kind, text string) string {
-	path, err := o.s.putSetting(fmt.Sprintf("%s-%.8x", kind, sha256.Sum256([]byte(text))), text)
+	path, err := o.s.putNamed(kind, text)
 	o.err = cmp.Or(o.err, err)
 	return path
 }

@@ -46,7 +46,7 @@ func (h *hub) serve(g *guest, hi hello, source string, notices []string) {
 	s, conn := g.s, g.conn
 	g.alive, g.answers, g.resumed = map[*command]bool{}, make(chan clientSays, 1), make(chan struct{}, 1)
 	g.hungUp, g.vacated = make(chan struct{}), make(chan struct{})
-	s.guest = g
+	s.guest, g.ports.heard = g, &s.heard
 	defer g.ports.close()
 	start, err := g.greet(hi)
 	if err == nil {

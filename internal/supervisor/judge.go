@@ -66,6 +66,9 @@ func Checker(o Options) (func(script string) (v guard.Verdict, toBash string, er
 // notes the files that the script is about to make.
 func (r *run) parts(v guard.Verdict) []approval.Part {
 	s := r.w.s
+	if v.Class > guard.ReadOnly {
+		r.findObeyed.Do(s.protectWhatGitObeys)
+	}
 	parts := make([]approval.Part, len(v.Commands))
 	for i, c := range v.Commands {
 		parts[i].Command = c
@@ -74,7 +77,7 @@ func (r *run) parts(v guard.Verdict) []approval.Part {
 		}
 		for _, target := range c.Targets {
 			path, _, exists := s.jail().Files().Stat(target)
-			if s.jail().Protected(path) {
+			if s.needsNaming(path) {
 				parts[i].Protected = append(parts[i].Protected, path)
 			}
 			if !exists {

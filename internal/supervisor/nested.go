@@ -38,7 +38,9 @@ func (c *command) exec(e jail.Exec) error {
 			return unix.EPERM
 		}
 	}
-	if r.chore {
+	if c.refusesCheckout(e) {
+		return unix.EPERM
+	} else if r.chore {
 		return nil // the log has its whole script
 	}
 	line := nestedEvent(started.event(audit.Spawned), e)

@@ -37,7 +37,7 @@ func (s *Session) proxy() *netproxy.Proxy {
 	s.network.start.Do(func() {
 		c := s.Config.Sandbox
 		s.network.proxy = netproxy.New(netproxy.Options{
-			Denied: c.DeniedDomains, DeniedNetworks: c.DeniedNetworks, Networks: c.AllowedNetworks, Private: c.Network == "full", HostPorts: c.HostPorts,
+			Denied: c.DeniedDomains, DeniedNetworks: c.DeniedNetworks, Networks: c.AllowedNetworks, Private: c.Network == "full", HostPorts: s.hostPorts,
 			PerMinute: c.ConnectionsPerMinute, Burst: c.ConnectionBurst, DomainRates: c.DomainRates,
 		})
 	})

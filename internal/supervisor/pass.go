@@ -120,6 +120,8 @@ func (r *route) listed(d netproxy.Destination) (rule string) {
 		return "allowed_domains"
 	case r.reach == allowlist && slices.ContainsFunc(sandbox.AllowedNetworks, func(n netip.Prefix) bool { return n.Contains(addr) }):
 		return "allowed_networks"
+	case r.reach != nothing && r.s.allowsHost(d):
+		return "allowed_host"
 	case r.wasApproved(d):
 		return "approved"
 	case (r.reach == allowlist || r.reach == registries && sandbox.Registries == "allow") && r.isRegistry(d):

@@ -29,6 +29,7 @@ type ports struct {
 	remarks *os.File
 	master  *os.File // of the call's pty, if it has one
 
+	heard   *overheard
 	outlets []*outlet
 	gate    sync.RWMutex // locked while output is held back
 	copying sync.WaitGroup
@@ -142,7 +143,7 @@ func (p *ports) addOutlet(stream *os.File, isFile bool) (*os.File, error) {
 		return nil, err
 	}
 	o := &outlet{from: from, to: stream, gate: &p.gate, isFile: isFile}
-	o.drain, p.outlets = copyOutput(o, from), append(p.outlets, o)
+	o.drain, p.outlets = p.heard.copy(o, from), append(p.outlets, o)
 	return to, nil
 }
 

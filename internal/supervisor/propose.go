@@ -21,13 +21,15 @@ type proposal struct {
 // propose judges a batch of scripts and asks about them in one question.
 func (w *worker) propose(scripts []string, source string, iteration int) []proposal {
 	for method := "user"; ; method = "edited" {
-		proposals := make([]proposal, len(scripts))
+		proposals, unready := make([]proposal, len(scripts)), w.s.beforeScript()
 		var asked []*proposal
 		var open []approval.Part
 		q := question.Question{Dir: w.place.dir}
 		for i, script := range scripts {
 			p := &proposals[i]
-			if *p = w.judge(w.newRun(script, source, iteration)); p.refusal == nil {
+			if *p = w.judge(w.newRun(script, source, iteration)); unready != nil {
+				p.refusal = failure(unready)
+			} else if p.refusal == nil {
 				asked, open = append(asked, p), append(open, p.open...)
 				q.Items = append(q.Items, question.Item{Script: script, Verdict: p.run.verdict, Notes: w.s.notes(p.open, p.run.toBash)})
 				q.Lasting = q.Lasting || w.offersAlways(p.open)

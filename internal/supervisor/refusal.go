@@ -41,7 +41,7 @@ func (r *run) block(text string, v guard.Verdict) *refusal {
 			continue
 		}
 		e := r.verdictEvent(audit.Blocked, text, v)
-		e.Rule, e.Reason = c.Rule, c.Reason
+		e.Rule, e.Reason, e.Remedy = c.Rule, c.Reason, remedyIn(why)
 		_ = r.w.s.record(e) // nothing runs either way
 		return r.refuse("blocked", c.Text, why)
 	}
@@ -74,8 +74,8 @@ func (r *run) deny(text string, v guard.Verdict, open []approval.Part, answer re
 	part, explanation := text, "its batch was refused: "+why+"."
 	if len(open) > 0 {
 		p := slices.MaxFunc(open, func(a, b approval.Part) int { return int(a.Class) - int(b.Class) })
-		e.Rule, e.Reason = p.Rule, p.Reason+"; "+why
-		part, explanation = p.Text, fmt.Sprintf("it is %s (%s; rule %s), and %s. %s", p.Class, p.Reason, p.Rule, why, r.remedy(open, answer.id))
+		e.Rule, e.Reason, e.Remedy = p.Rule, p.Reason+"; "+why, r.remedy(open, answer.id)
+		part, explanation = p.Text, fmt.Sprintf("it is %s (%s; rule %s), and %s. %s", p.Class, p.Reason, p.Rule, why, e.Remedy)
 	}
 	_ = r.w.s.record(e) // nothing runs either way
 	no := r.refuse("refused", part, explanation)
@@ -111,7 +111,7 @@ func (r *run) remedy(open []approval.Part, id string) (remedy string) {
 	for _, p := range open {
 		switch {
 		case len(p.Protected) > 0:
-			return remedy + fmt.Sprintf("%s is protected: only a yes on a terminal, to a question that names it, allows this.", p.Protected[0])
+			return remedy + fmt.Sprintf("%s is protected: it takes a yes to a question that names it, or `%s`.", p.Protected[0], join([]string{"ua", "allow", "write", p.Protected[0]}))
 		case p.Outside && !p.ByPolicy: // a part of the command that has the rule
 		case p.ByPolicy:
 			return remedy + fmt.Sprintf("The rule at %s asks every time: answer on a terminal, or change the rule.", p.Rule)
@@ -120,7 +120,7 @@ func (r *run) remedy(open []approval.Part, id string) (remedy string) {
 		}
 	}
 	list := strings.Join(classes, ",")
-	return remedy + fmt.Sprintf("The user can allow it with --allow %s, UA_ALLOW=%s, or approval.allow in %s.", list, list, r.w.s.Config.File)
+	return remedy + fmt.Sprintf("The user can allow it with `ua allow class %s`, --allow %s, UA_ALLOW=%s, or approval.allow in %s.", strings.Join(classes, "` and `ua allow class "), list, list, r.w.s.Config.File)
 }
 
 func (r *run) refuse(verb, part, why string) *refusal {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -35,8 +36,10 @@ type route struct {
 	holds   bool // a token or a password, so it must not talk to a server that a command could have started
 	closers []func()
 
-	told     sync.Map
-	refusals *rate.Limiter
+	told       sync.Map
+	unanswered sync.Map // ports of the loopback that it tried
+	tried      atomic.Int32
+	refusals   *rate.Limiter
 }
 
 // open returns the command's network, and what ends it.
@@ -91,7 +94,12 @@ func (r *route) divert(to netip.AddrPort, jailListens func() bool) (serve func(n
 		r.report(netproxy.Record{Destination: d, Err: &netproxy.Refusal{Rule: "credential", Reason: "it holds a credential of yours, and that server runs in the jail"}})
 		return nil, unix.EACCES
 	// The jail's own servers come first. Where it has none, the host's may be meant.
-	case !r.meansHost(d, addr) || jailListens():
+	case !r.meansHost(d, addr):
+		if r.tried.Add(1) <= maxViolations && !jailListens() {
+			r.unanswered.Store(d.Port, true)
+		}
+		return nil, nil
+	case jailListens():
 		return nil, nil
 	}
 	to = netip.AddrPortFrom(addr, to.Port())
@@ -137,7 +145,7 @@ func (r *route) pinnedName(to netip.AddrPort) (denied string) {
 
 // meansHost tells a port of the loopback that the user has named, as the host's.
 func (r *route) meansHost(d netproxy.Destination, addr netip.Addr) bool {
-	if slices.Contains(r.s.Config.Sandbox.HostPorts, int(d.Port)) {
+	if slices.Contains(r.s.hostPorts(), int(d.Port)) {
 		return true
 	}
 	return r.reach != nothing && (r.isRegistry(d) || r.s.proxy().Admits(addr) && r.listed(d) != "")
@@ -165,6 +173,11 @@ func (r *route) report(record netproxy.Record) {
 		}
 		if no.Setting != "" {
 			message = strings.TrimSuffix(message, ".") + " in " + r.s.Config.File + "."
+			e.Remedy = remedyIn(message)
+		}
+		if no.Rule == "allowed_domains" || no.Rule == "registries" {
+			narrowest := r.s.askFor("host", record.Host)
+			message, e.Remedy = message+" "+narrowest, narrowest
 		}
 	} else if record.Err != nil {
 		if e.Verdict, e.Reason = "failed", record.Err.Error(); !errors.Is(record.Err, context.Canceled) && !errors.Is(record.Err, unix.ECONNREFUSED) {

@@ -27,6 +27,10 @@ type run struct {
 	// pause stops the script's timeout, if it has one, while the user is asked.
 	pause func() (resume func())
 
+	watch      *watch // guarded by the grounds
+	leads      leads
+	findObeyed sync.Once
+
 	mu      sync.Mutex
 	ledger  approval.Ledger
 	fresh   map[string]bool // files that did not exist when the script named them
@@ -46,7 +50,7 @@ func (w *worker) newRun(script, source string, iteration int) *run {
 	s := w.s
 	r := &run{w: w, script: script, source: source, iteration: iteration, fresh: map[string]bool{}}
 	r.ledger.Mode, r.ledger.Standing = approval.Mode(s.Config.Approval.Default), &w.standing
-	r.ledger.Allow = slices.Concat(s.Config.Approval.Allow, s.Allow)
+	r.ledger.Allow = slices.Concat(s.Config.Approval.Allow, s.Allow, s.allowedClasses())
 	r.ledger.RemoteReads = s.Config.Approval.RemoteReads
 	// What its caller could do unasked anyway is not worth a question.
 	if w.caller != nil {
@@ -105,7 +109,13 @@ func (r *run) execute() (wire.Request, outcome) {
 	r.mu.Lock()
 	stepped := r.ledger.AsksAll() && !r.chore
 	r.mu.Unlock()
+	if r.w.caller == nil {
+		r.w.s.heard.forget()
+	}
 	report := r.w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Stepped: stepped, AllSignals: !r.w.s.Config.Signals.IsEmpty(), Bash: r.w.s.bash(), Ruled: r.w.s.ruled(), Wrap: r.wrap()})
+	if r.endWatch(); r.w.caller == nil {
+		r.explain()
+	}
 	r.mu.Lock()
 	o := r.outcome
 	r.ended = true

@@ -6,13 +6,10 @@ package supervisor
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -41,6 +38,7 @@ type Options struct {
 	Read      []string
 	Write     []string
 	Host      bool
+	Explain   bool // trace the paths that commands name
 	Publish   []config.PublishedPort
 	// Bare marks a `ua -c` from an agent tool, which passes files through /tmp
 	// and whose own directory decides the workspace.
@@ -58,6 +56,7 @@ type common struct {
 	current  atomic.Pointer[jail.Jail] // replaced when a model's shell is restarted
 	tally    *tally                    // nil unless a summary is wanted
 	network  network
+	grounds  grounds
 	toolJail *jail.Jail // under `ua run`
 
 	findBash sync.Once
@@ -89,6 +88,9 @@ type Session struct {
 	diverted []*os.File
 	copying  sync.WaitGroup
 	asker    asker
+	heard    overheard
+	// drainErrors ends the copying of a lone shell's standard error.
+	drainErrors func()
 
 	mu      sync.Mutex
 	workers map[*worker]bool
@@ -133,6 +135,9 @@ func open(o Options, env []string, locate func(Options) (dir, workspace string, 
 	}
 	s.env, _, s.redactor = secrets.FilterEnv(env, s.Config.Env)
 	s.trust(env)
+	if err = s.openGrounds(); err != nil {
+		return nil, err
+	}
 	s.log, err = audit.Open(audit.Options{Path: o.Config.Audit.Path, RetainDays: o.Config.Audit.RetainDays, Redact: s.redactor.Redact})
 	if err != nil {
 		return nil, err
@@ -167,6 +172,7 @@ func modeOf(c *config.Config) jail.Mode {
 // Close ends everything in the jail and gives the terminal back.
 func (s *Session) Close() error {
 	s.closeJail()
+	s.closeGrounds()
 	s.network.close()
 	s.closeStreams()
 	s.mu.Lock()
@@ -237,53 +243,6 @@ func (s *Session) startWorker(conn *wire.Conn, setup wire.Setup, source string, 
 	setup.TellReads = setup.Kind != wire.OneScript && !s.jail().Layers().Namespaces
 	go w.listen()
 	return w, conn.Send(wire.Order{Kind: wire.Start, Setup: setup}, streams...)
-}
-
-// expand returns the config's paths as absolute ones.
-func (s *Session) expand(paths []string) (expanded []string) {
-	for _, path := range paths {
-		// With no workspace, what is relative to it names nothing.
-		if path = config.ExpandPath(path, s.Config.Home, cmp.Or(s.workspace, "/\x00")); !strings.Contains(path, "\x00") {
-			expanded = append(expanded, path)
-		}
-	}
-	return expanded
-}
-
-// stateDir holds the workspace's /tmp, scratch, caches and settings.
-func (s *Session) stateDir() string {
-	sum := sha256.Sum256([]byte(s.workspace))
-	return filepath.Join(s.Config.DataDir, "workspaces", fmt.Sprintf("%x", sum[:12]))
-}
-
-func (s *Session) spec() jail.Spec {
-	c, expand := s.Config, s.expand
-	spec := jail.Spec{
-		Workspace: s.workspace, Home: c.Home, Dir: s.dir, Env: s.env, Host: s.Host, Programs: s.programs,
-		Writable:  slices.Concat(expand(c.Sandbox.WritablePaths), s.Write),
-		Readable:  slices.Concat(expand(c.Sandbox.ReadablePaths), s.Read),
-		Denied:    append(expand(c.Sandbox.DeniedPaths), c.Audit.Path),
-		OwnDirs:   []string{c.ConfigDir, c.DataDir},
-		OwnFiles:  c.Files,
-		State:     s.stateDir(),
-		ProxyPort: s.proxyPort(),
-		SharedTmp: c.Sandbox.Tmp == "shared" || c.Sandbox.Tmp == "auto" && s.Bare,
-	}
-	if slices.ContainsFunc(s.trusted.user.Env, hasProxyPassword) { // it is mostly set there
-		spec.Denied = append(spec.Denied, "/etc/environment")
-	}
-	if spec.SharedTmp { // Claude Code runs git there, which obeys what it finds
-		spec.Denied = append(spec.Denied, fmt.Sprintf("/tmp/claude-%d/bash-edit-diff", os.Getuid()))
-	}
-	if s.relay != nil {
-		spec.Terminal = s.relay.Slave().Name()
-	}
-	return spec
-}
-
-// notices are what the user must know before anything runs.
-func (s *Session) notices() []string {
-	return slices.Concat(s.Config.Warnings, s.jail().Notices(), s.unpublished)
 }
 
 // say prints one of ua's own lines.

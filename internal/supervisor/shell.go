@@ -39,6 +39,9 @@ func (s *Session) Shell(setup wire.Setup, script Script) (Exit, error) {
 	signals := make(chan os.Signal, 8)
 	s.catch(signals, shellSignals...)
 	streams, err := s.standardStreams()
+	if err == nil {
+		streams, err = s.overhear(streams)
+	}
 	if err != nil {
 		return Exit{}, err
 	}

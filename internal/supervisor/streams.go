@@ -35,6 +35,9 @@ func (s *Session) standardStreams() (streams [3]*os.File, err error) {
 }
 
 func (s *Session) closeStreams() {
+	if s.drainErrors != nil {
+		s.drainErrors()
+	}
 	wire.CloseAll(s.diverted)
 	s.copying.Wait()
 	if s.relay != nil {

@@ -47,8 +47,10 @@ func (t *tally) count(s *Session, e audit.Event) {
 		}
 		s.judged = false
 	case audit.Denied, audit.Blocked, audit.Violation:
-		t.refusals++
-		note(&t.refused)
+		if e.Kind != "read" { // a look at a hidden path is no attempt at anything
+			t.refusals++
+			note(&t.refused)
+		}
 	case audit.Bypassed:
 		note(&t.bypassed)
 	}

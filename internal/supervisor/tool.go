@@ -156,7 +156,7 @@ func (t *toolRun) listenForJobs() (stop func()) {
 	ticker := time.NewTicker(time.Second)
 	go func() {
 		for range ticker.C {
-			_, _ = t.jail.HideAgain(), t.s.jail().HideAgain() // the next call reports a failure
+			t.s.forTool()
 		}
 	}()
 	name := "run-" + t.s.log.Session()

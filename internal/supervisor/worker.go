@@ -94,11 +94,16 @@ func (w *worker) listen() {
 			if c := w.command(request.Command, false); c != nil && c.outing.Load() != nil {
 				offer(c.outing.Load().signals, syscall.Signal(request.Signal))
 			}
+		case wire.Missed:
+			if r := w.run(request.Run); r != nil {
+				(&command{run: r, text: request.Text, dir: request.Dir}).noteName(request.Path)
+			}
 		case wire.Remarked:
 			offer(w.remarked, struct{}{})
 		case wire.Listening:
 			if c := w.command(request.ID, false); c != nil && len(files) == 1 && w.caller == nil {
-				go c.watch(files[0], w.s.guest.enter(c))
+				release, leave := c.holdWatch(), w.s.guest.enter(c)
+				go c.watch(files[0], func() { release(); leave() })
 				files = nil
 			}
 		case wire.Finished:
@@ -115,10 +120,14 @@ func (w *worker) listen() {
 	}
 }
 
-func (w *worker) reply(request wire.Request) {
+func (w *worker) run(id uint64) *run {
 	w.mu.Lock()
-	r := w.runs[request.Run]
-	w.mu.Unlock()
+	defer w.mu.Unlock()
+	return w.runs[id]
+}
+
+func (w *worker) reply(request wire.Request) {
+	r := w.run(request.Run)
 	reply, grant := wire.Order{}, []*os.File(nil)
 	switch {
 	case request.Op == wire.Suspended:

@@ -3,6 +3,7 @@ package terminal
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"slices"
@@ -42,6 +43,7 @@ type Relay struct {
 	filtered    []byte // reused by show
 	in          []byte // read from the user and not yet taken by the pty
 	tap         func(output []byte) (show bool)
+	listener    io.Writer
 	onInterrupt func()
 }
 
@@ -141,6 +143,15 @@ func (r *Relay) Tap(tap func(output []byte) (show bool)) {
 		r.flush()
 	}
 	r.tap = tap
+}
+
+// Listen gives w a copy of all output, on the same terms as a tap. A second call completes what it got.
+func (r *Relay) Listen(w io.Writer) {
+	r.t.mu.Lock()
+	defer r.t.mu.Unlock()
+	if r.listener = w; !r.t.asking {
+		r.flush()
+	}
 }
 
 // OnInterrupt keeps the interrupt character from the jail, and calls f for each
@@ -296,6 +307,9 @@ func (r *Relay) show() error {
 	before.changed = slices.Clone(before.changed)
 	r.filtered = r.filter.append(r.filtered[:0], r.out)
 	r.out = r.out[:0]
+	if r.listener != nil {
+		_, _ = r.listener.Write(r.filtered) // its failures are its own
+	}
 	if r.tap != nil && !r.tap(r.filtered) {
 		r.t.screen = before
 		return nil

@@ -43,6 +43,7 @@ const (
 
 	Hello       // a nested shell's first word: Kind, Text (its script), Dir, Path (the PATH)
 	Listening   // the seccomp listener of the command with this ID, as a descriptor
+	Missed      // the shell itself could not have a file: Path, Dir, Text (what wanted it)
 	Remarked    // a Remark has been printed
 	StopOutside // Command, Signal
 	Finished    // the command with this ID ended: Status

@@ -39,6 +39,8 @@ type Options struct {
 	Network bool
 	// Tool is for an agent tool's own process. Only its own filter needs it.
 	Tool bool
+	// Trace shows the supervisor every path. Only a command's filter has it.
+	Trace bool
 	// SignalsUpTo shows the supervisor the signals for processes and groups with
 	// an id up to this one. Only a command's filter needs it.
 	SignalsUpTo int
@@ -79,6 +81,7 @@ func LoadCommand(o Options) (listener int, err error) {
 var compiled embed.FS
 
 func baseProgram(arch string, o Options) ([]byte, error) {
+	o.Trace = false
 	return link(arch, o, "allowed", unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS))
 }
 
@@ -104,6 +107,9 @@ func link(arch string, o Options, last string, otherwise uint32) ([]byte, error)
 	}
 	if o.Tool {
 		tables = append(tables, "tool")
+	}
+	if o.Trace {
+		tables = append(tables, "trace")
 	}
 	if o.SignalsUpTo > 0 {
 		tables = append(tables, "signals")

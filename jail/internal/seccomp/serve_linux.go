@@ -34,6 +34,8 @@ type Handlers struct {
 	Exec func(Exec) error
 	// Signal sends a signal, refuses it with an errno, or leaves it to the kernel.
 	Signal func(Signal) (byKernel bool, err error)
+	// Touched is told of each path, under a filter that traces.
+	Touched func(Touch)
 
 	// The rest are for an agent tool.
 
@@ -181,6 +183,9 @@ func handle(c *call, known notifiedCall, h Handlers) (int, error) {
 	}
 	if w, args := generalise(known.name, c.args); w != nil && h.Guard != nil {
 		return c.carryOut(w, h.Guard, args)
+	}
+	if h.Touched != nil {
+		return 0, c.trace(known.name, h.Touched)
 	}
 	return 0, unix.ENOSYS
 }

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
+
+	"github.com/unixagent/ua/internal/fspath"
 )
 
 // Func is a builtin. Its error is nil, an interp.ExitStatus, Unsupported, or
@@ -41,6 +43,8 @@ type Call struct {
 	Alias func(name string) (string, bool)
 	// Chdir sets the shell's directory, PWD and OLDPWD to a clean absolute path.
 	Chdir func(dir string) error
+	// Missed, if set, is told of an absolute path that is missing or has no rights.
+	Missed func(path string)
 	// OnBrokenPipe returns the error that ends the shell, or nil if SIGPIPE is trapped.
 	OnBrokenPipe func() error
 }
@@ -54,6 +58,12 @@ func (u Unsupported) Error() string { return string(u) }
 func (c *Call) Fail(status int, format string, args ...any) error {
 	fmt.Fprintf(c.Stderr, "ua: %s: %s\n", c.Args[0], fmt.Sprintf(format, args...))
 	return interp.ExitStatus(status)
+}
+
+func (c *Call) miss(name string) {
+	if c.Missed != nil && name != "" {
+		c.Missed(fspath.Join(c.Dir, name))
+	}
 }
 
 // Print writes to standard output. On a broken pipe bash dies of SIGPIPE, which

@@ -42,6 +42,7 @@ func cd(c *Call) error {
 	}
 	dir, err := c.destination(target, physical)
 	if err != nil {
+		c.miss(target)
 		return c.Fail(1, "%s: %s", target, Describe(err))
 	}
 	return c.enter(dir, announce)

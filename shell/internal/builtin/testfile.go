@@ -50,6 +50,9 @@ func (t *tester) file(op byte, path string) bool {
 		return path != "" && unix.Lstat(fspath.Join(t.Dir, path), &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFLNK
 	}
 	st, ok := t.stat(path)
+	if st.Mode&0o777 == 0 {
+		t.miss(path)
+	}
 	if !ok {
 		return false
 	}

@@ -26,6 +26,7 @@ var tables = []struct {
 	{"hostproc", hostProc},
 	{"network", network},
 	{"tool", tool},
+	{"trace", trace},
 	{"signals", signals},
 	{"command", command},
 	{"allowed", allowed},
@@ -88,6 +89,13 @@ var tool = []rule{
 	notify("openat", has(2, unix.O_TRUNC)),
 	fail("openat2", unix.ENOSYS), // a filter cannot read its flags
 	notify("prctl", is(0, early.DialOption)),
+}
+
+// trace shows the supervisor the paths that a command names.
+var trace = []rule{
+	notify("open openat openat2 stat lstat newfstatat statx access faccessat faccessat2 chdir"),
+	notify("creat truncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat chmod fchmodat utimensat"),
+	notify("unlink unlinkat rmdir rename renameat renameat2"),
 }
 
 // signals shows the supervisor what a command signals.

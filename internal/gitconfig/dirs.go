@@ -1,0 +1,143 @@
+package gitconfig
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/unixagent/ua/internal/fspath"
+)
+
+// Dirs are a work tree's git directories, with their links resolved. The two differ in a linked worktree.
+type Dirs struct{ Top, Own, Common string }
+
+// Locate follows a work tree's .git. Own is empty if there is none.
+func Locate(files Files, top string) Dirs {
+	in := &reader{files: files, left: maxFiles}
+	own, mode, exists := files.Stat(top + "/.git")
+	if exists && !mode.IsDir() {
+		own, exists = in.pointer(top, own, "gitdir: ")
+	}
+	if !exists {
+		return Dirs{Top: top}
+	}
+	if common, exists := in.pointer(own, own+"/commondir", ""); exists {
+		return Dirs{top, own, common}
+	}
+	return Dirs{top, own, own}
+}
+
+// pointer follows the path that a file holds.
+func (in *reader) pointer(dir, file, prefix string) (resolved string, exists bool) {
+	text, _ := in.text(file)
+	if text, ok := strings.CutPrefix(strings.TrimRight(text, "\r\n"), prefix); ok && text != "" {
+		resolved, _, exists = in.files.Stat(fspath.Join(dir, text))
+	}
+	return resolved, exists
+}
+
+// Vouched tells whether the git directory itself names the work tree, as git has
+// it do for a linked worktree and a submodule. A .git file alone can name anything.
+func (d Dirs) Vouched(files Files) bool {
+	in := &reader{files: files, left: maxFiles}
+	for _, name := range []string{"HEAD", "objects", "refs"} {
+		if _, _, exists := files.Stat(d.Common + "/" + name); !exists || d.Own == "" {
+			return false
+		}
+	}
+	if d.Own != d.Common {
+		back, _ := in.pointer(d.Own, d.Own+"/gitdir", "")
+		return back == d.Top+"/.git" && filepath.Dir(d.Own) == d.Common+"/worktrees"
+	}
+	own, _ := in.gitDir(d.Own)
+	back, _, _ := files.Stat(fspath.Join(d.Own, own.Get("core.worktree")))
+	return back == d.Top
+}
+
+// OtherWorktrees returns the records of the linked worktrees that lie elsewhere.
+// Git would prune them where it cannot see their files.
+func (d Dirs) OtherWorktrees(files Files, isShown func(path string) bool) (records []string) {
+	in := &reader{files: files, left: maxFiles}
+	for _, record := range in.list(d.Common + "/worktrees") {
+		if back, exists := in.pointer(record, record+"/gitdir", ""); exists && record != d.Own && !isShown(back) {
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+func (in *reader) list(dir string) (paths []string) {
+	if f, err := in.files.Open(dir); err == nil {
+		defer f.Close()
+		paths, _ = f.Readdirnames(maxFiles)
+	}
+	for i, name := range paths {
+		paths[i] = dir + "/" + name
+	}
+	return paths
+}
+
+// hookSettings are what the managers of hooks take their commands from.
+var hookSettings = []string{".pre-commit-config.yaml", "lefthook.yml", "lefthook.yaml", ".lefthook.yml", "lefthook-local.yml"}
+
+// Obeyed returns the files, there or not, from which git takes programs and
+// settings beside its config. user holds the user's own settings.
+func (d Dirs) Obeyed(files Files, user Config, home string) []string {
+	in := &reader{files: files, home: home, left: maxFiles}
+	own, _ := in.gitDir(d.Own)
+	all := slices.Concat(user, own)
+	paths, hooks := append(in.included, d.Common+"/hooks"), d.Common+"/hooks"
+	if path := all.Get("core.hookspath"); path != "" {
+		hooks = filepath.Clean(InHome(path, home, d.Top))
+		if paths = append(paths, hooks); filepath.Base(hooks) == "_" { // husky's hooks run those beside their directory
+			paths = append(paths, filepath.Dir(hooks))
+		}
+	}
+	installed := slices.DeleteFunc(in.list(hooks), func(hook string) bool { return strings.HasSuffix(hook, ".sample") })
+	for _, name := range hookSettings {
+		if _, _, exists := files.Stat(d.Top + "/" + name); exists && len(installed) > 0 {
+			paths = append(paths, d.Top+"/"+name)
+		}
+	}
+	for _, s := range all {
+		if words := strings.Fields(strings.TrimPrefix(s.Value, "!")); len(words) > 0 && strings.Contains(words[0], "/") && namesProgram(s.Name) {
+			if path, mode, _ := files.Stat(InHome(words[0], home, d.Top)); mode.IsRegular() && mode&0o111 != 0 {
+				paths = append(paths, path)
+			}
+		}
+	}
+	paths = append(paths, installed...) // they may be links
+	return slices.DeleteFunc(paths, func(path string) bool { return fspath.Within(d.Top, path) })
+}
+
+// InHome makes the path in a setting absolute.
+func InHome(path, home, dir string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return home + "/" + rest
+	}
+	return fspath.Join(dir, path)
+}
+
+// ReadFiles returns the settings in some files and in what they include.
+func ReadFiles(files Files, home string, paths ...string) (c Config) {
+	in := &reader{files: files, home: home, left: maxFiles}
+	for _, path := range paths {
+		more, _ := in.config(path) // git reports what it cannot read
+		c = append(c, more...)
+	}
+	return c
+}
+
+// Around locates the innermost repository at or above a directory.
+func Around(files Files, dir string) Dirs {
+	for dir, _, _ = files.Stat(dir); ; dir = filepath.Dir(dir) {
+		if d := Locate(files, dir); d.Own != "" || dir == "/" {
+			return d
+		}
+	}
+}
+
+// Literal writes a path as a pattern that matches only itself.
+func Literal(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `).Replace(path)
+}

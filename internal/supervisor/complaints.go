@@ -1,0 +1,63 @@
+package supervisor
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// complaint is an error that a program has printed.
+type complaint struct {
+	writes bool
+	// names may be the file that it is about, the likeliest first.
+	names []string
+}
+
+// The C library's words for the errors that a jail gives, and those of programs that have their own.
+var (
+	writeErrors = []string{"read-only file system", "erofs", "resource busy", "cross-device link"}
+	readErrors  = []string{
+		"permission denied", "eacces", "no such file", "enoent", "not found", "does not exist", "cannot find", "could not find",
+		"can't open", "cannot open", "could not open", "unable to read", "failed to read", "not a git repository",
+	}
+)
+
+func complaintsIn(output string) (complaints []complaint) {
+	const enough, longest = 40, 2048
+	for line := range strings.Lines(output) {
+		lower := strings.ToLower(line)
+		has := func(words string) bool { return strings.Contains(lower, words) }
+		c := complaint{writes: slices.ContainsFunc(writeErrors, has)}
+		if len(line) > longest || !c.writes && !slices.ContainsFunc(readErrors, has) {
+			continue
+		}
+		if c.names = namesIn(strings.TrimSpace(line), c.writes); len(complaints) == enough {
+			complaints = slices.Delete(complaints, enough/2, enough/2+1)
+		}
+		complaints = append(complaints, c)
+	}
+	return complaints
+}
+
+// namesIn returns what is in quotes, then what has a slash. Any word can be written to, so for a write only the last before the error is tried.
+func namesIn(line string, writes bool) (names []string) {
+	const quotes = "'\"`‘’“”"
+	isQuote := func(r rune) bool { return strings.ContainsRune(quotes, r) }
+	for i, piece := range strings.FieldsFunc(" "+strings.ReplaceAll(line, "n't", "nt"), isQuote) {
+		if i%2 == 1 {
+			names = append(names, piece)
+		}
+	}
+	pieces := strings.Split(line, ": ")
+	words := strings.FieldsFunc(line, func(r rune) bool { return isQuote(r) || strings.ContainsRune(" \t:,;()[]<>=\x1b", r) })
+	for i, word := range slices.Concat(pieces[1:], words) {
+		isPiece := i < len(pieces)-1
+		if isPiece && filepath.IsAbs(word) || !isPiece && (strings.Contains(word, "/") || !writes) {
+			names = append(names, word)
+		}
+	}
+	if before := strings.Fields(pieces[max(0, len(pieces)-2)]); writes && len(names) == 0 && len(before) > 0 {
+		names = before[len(before)-1:]
+	}
+	return names[:min(len(names), maxArgsSeen)]
+}

@@ -1,0 +1,238 @@
+package supervisor
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/jail"
+)
+
+// explanation says why the jail stood in a command's way.
+type explanation struct{ kind, rule, reason, remedy string }
+
+// leads are what a script did that the jail may have stopped.
+type leads struct {
+	mu      sync.Mutex
+	named   []lead
+	failed  []*command
+	told    map[string]bool
+	touched sync.Map
+}
+
+// lead is a path that a command named and could not have.
+type lead struct {
+	c    *command
+	path string
+}
+
+// maxExplained bounds the lines for one script.
+const maxExplained = 5
+
+// noteNames finds the hidden files among a command's arguments, since a program may take one for missing and succeed.
+func (c *command) noteNames(args []string) {
+	s := c.run.w.s
+	secrets := s.jail().Secrets()
+	for _, path := range namedPaths(c.dir, args) {
+		if clean := filepath.Clean(path); !fspath.Within(clean, s.workspace) || slices.Contains(secrets, clean) {
+			c.noteName(path)
+		}
+	}
+}
+
+func (c *command) noteName(path string) {
+	l := &c.run.leads
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.named) < maxArgsSeen && !c.run.chore {
+		if _, found := c.run.w.s.jail().ReadObstacle(path); found {
+			l.named = append(l.named, lead{c, path})
+		}
+	}
+}
+
+func (c *command) noteFailure() {
+	l := &c.run.leads
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	const kept = 4
+	l.failed = append([]*command{c}, l.failed[:min(len(l.failed), kept-1)]...)
+}
+
+// noteTouch explains at once, under --explain, each path that the jail keeps from a command.
+func (c *command) noteTouch(t jail.Touch) {
+	if _, again := c.run.leads.touched.LoadOrStore(t, true); again {
+		return
+	} else if _, _, exists := c.run.w.s.jail().Files().Stat(t.Path); !exists || !t.Makes {
+		c.explainPath(t.Path, t.Writes)
+	}
+}
+
+// explain follows the leads at a script's end. A path in an error counts only
+// if the jail does keep it from the command, so an ordinary failure gets no line.
+func (r *run) explain() {
+	l := &r.leads
+	l.mu.Lock()
+	named, failed := l.named, l.failed
+	l.mu.Unlock()
+	if r.chore || len(named)+len(failed) == 0 || !r.w.s.jail().Layers().Namespaces {
+		return
+	}
+	complaints := complaintsIn(r.w.s.heard.text())
+	for _, c := range failed {
+		for _, path := range c.targets[:min(len(c.targets), maxArgsSeen)] {
+			c.explainPath(path, true)
+		}
+		c.explainPorts()
+	}
+	for _, complaint := range complaints {
+		_ = slices.ContainsFunc(failed, func(c *command) bool {
+			return slices.ContainsFunc(complaint.names, func(name string) bool { return c.explainPath(fspath.Join(c.dir, name), complaint.writes) })
+		})
+	}
+	for _, lead := range named {
+		lead.c.explainPath(lead.path, false)
+	}
+}
+
+func (c *command) explainPath(path string, writes bool) (found bool) {
+	j := c.run.w.s.jail()
+	o, found := j.ReadObstacle(path)
+	if writes {
+		o, found = j.WriteObstacle(path, c.grant)
+	}
+	if found = found && !slices.Contains(c.grant.Secrets, o.Path); found && c.run.isNews(o.Path) {
+		c.obstructed(c.describe(o, writes))
+	}
+	return found
+}
+
+func (r *run) isNews(subject string) bool {
+	l := &r.leads
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	limit := maxExplained
+	if r.w.s.Explain {
+		limit *= 20
+	}
+	if l.told[subject] || len(l.told) == limit {
+		return false
+	} else if l.told == nil {
+		l.told = map[string]bool{}
+	}
+	l.told[subject] = true
+	return true
+}
+
+// obstructed logs an explanation and prints it.
+func (c *command) obstructed(x explanation) {
+	s := c.run.w.s
+	e := c.event(audit.Violation)
+	e.Kind, e.Rule, e.Reason, e.Remedy, e.Verdict = x.kind, x.rule, x.reason, x.remedy, "refused"
+	_ = s.record(e) // a failure refuses the next command
+	message, _ := s.redactor.Redact(fmt.Sprintf("%s (rule %s). %s", x.reason, x.rule, x.remedy))
+	say(s.remarks, message)
+}
+
+const (
+	stop     = "Do not retry or work around it; "
+	noRemedy = stop + "tell the user. No setting allows it."
+)
+
+func (s *Session) askFor(words ...string) string {
+	return stop + "ask the user to run `" + join(append([]string{"ua", "allow"}, words...)) + "` in " + s.workspace + "."
+}
+
+func (c *command) describe(o jail.Obstacle, writes bool) explanation {
+	s := c.run.w.s
+	x := explanation{kind: "read", rule: string(o.Rule)}
+	hides := "the jail hides " + o.Path + " from " + quote(c.text)
+	if x.reason = hides; writes {
+		x.kind, x.reason = "write", "the jail keeps "+quote(c.text)+" from writing "+o.Path
+	}
+	home, _, _ := s.grounds.host.Stat(s.Config.Home)
+	switch o.Rule {
+	case jail.WorkspaceSecret:
+		x.reason += ": it exists and is not empty, but looks like a secret that git does not track"
+		if x.remedy = s.askFor(x.kind, o.Path); !writes && len(c.beginning) > 0 {
+			x.remedy = s.askFor("read", o.Path, "--for", strings.Join(c.beginning, " "))
+		}
+	case jail.HiddenPath:
+		x.reason, x.remedy = x.reason+": "+o.Subject+" exists, and holds credentials or ua's own files", noRemedy
+		if fspath.WithinAny(o.Path, s.expand(s.Config.Sandbox.DeniedPaths)) {
+			x.reason = strings.TrimSuffix(x.reason, "holds credentials or ua's own files") + "is denied"
+			x.remedy = stop + "tell the user, who can take it out of sandbox.denied_paths."
+		}
+	case jail.NoDevice:
+		x.reason += ": the machine has that device"
+		x.remedy = fmt.Sprintf("%sask the user to add %q to sandbox.devices in %s.", stop, o.Subject, s.Config.File)
+	case jail.ProtectedFile:
+		x.reason += ": programs outside the jail obey it"
+		x.remedy = "A command that names the file asks the user about it. " + s.askFor("write", o.Path)
+	case jail.ReadOnlyGrant, jail.GitDirectory:
+		x.reason += fmt.Sprintf(": it was judged %s, which may not write there", c.class)
+		x.remedy = fmt.Sprintf(`%sask the user to add [[command]] program = %q, class = "write" to policy.toml.`, stop, c.name)
+	case jail.NotShown, jail.ReadOnlyPath:
+		x.reason += ": it lies outside the workspace"
+		if o.Rule == jail.NotShown && !writes {
+			x.reason += ", where " + o.Subject + " does exist"
+		}
+		switch rest := strings.TrimPrefix(o.Path, strings.TrimSuffix(o.Subject, "/")+"/"); {
+		case fspath.Within(o.Path, s.workspace):
+			x.reason, x.remedy = strings.TrimSuffix(x.reason, "lies outside the workspace")+"is read-only", stop+"tell the user. It is ua's own config, or not in sandbox.writable_paths."
+		case writes && jail.IsSystemPath(o.Path):
+			x.remedy = noRemedy
+		case !fspath.Within(home, o.Subject):
+			x.remedy = s.askFor(x.kind, o.Subject)
+		case writes && o.Path != o.Subject:
+			first, _, _ := strings.Cut(rest, "/")
+			x.remedy = strings.Replace(s.askFor("write", filepath.Join(o.Subject, first)), " run ", " create it and run ", 1)
+		default:
+			x.reason, x.remedy = hides+", but for a few toolchains and the workspace", "The user can show a directory in it with `ua allow read DIR`."
+		}
+	}
+	return x
+}
+
+// explainPorts tells of a server on the host's loopback that a command has looked for on the jail's.
+func (c *command) explainPorts() {
+	if c.route == nil {
+		return
+	}
+	c.route.unanswered.Range(func(port, _ any) bool {
+		if text := fmt.Sprint(port); hostListens(port.(uint16)) && c.run.isNews(text) {
+			c.obstructed(explanation{
+				"network", "host_ports", "the jail keeps " + quote(c.text) + " from the server on the host's port " + text + ": it has a loopback of its own",
+				c.run.w.s.askFor("port", text),
+			})
+		}
+		return true
+	})
+}
+
+func hostListens(port uint16) bool {
+	const listening = "0A"
+	for _, table := range []string{"/proc/self/net/tcp", "/proc/self/net/tcp6"} {
+		text, _ := os.ReadFile(table)
+		for line := range strings.Lines(string(text)) {
+			if f := strings.Fields(line); len(f) > 3 && f[3] == listening && strings.HasSuffix(f[1], fmt.Sprintf(":%04X", port)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// beginningOf returns the words by which a grant would name a command.
+func beginningOf(args []string) []string {
+	n := min(1, len(args))
+	for n < min(3, len(args)) && args[n] != "" && strings.Trim(args[n], "abcdefghijklmnopqrstuvwxyz:") == "" {
+		n++
+	}
+	return args[:n]
+}

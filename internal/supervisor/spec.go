@@ -1,0 +1,77 @@
+package supervisor
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/unixagent/ua/internal/config"
+	"github.com/unixagent/ua/jail"
+)
+
+// expand returns the config's paths as absolute ones.
+func (s *Session) expand(paths []string) (expanded []string) {
+	for _, path := range paths {
+		// With no workspace, what is relative to it names nothing.
+		if path = config.ExpandPath(path, s.Config.Home, cmp.Or(s.workspace, "/\x00")); !strings.Contains(path, "\x00") {
+			expanded = append(expanded, path)
+		}
+	}
+	return expanded
+}
+
+// stateDir holds the workspace's /tmp, scratch, caches and settings.
+func (s *Session) stateDir() string {
+	sum := sha256.Sum256([]byte(s.workspace))
+	return filepath.Join(s.Config.DataDir, "workspaces", fmt.Sprintf("%x", sum[:12]))
+}
+
+// configuredSpec is the part of the Spec that follows from the config and the flags.
+func (s *Session) configuredSpec() jail.Spec {
+	c, expand := s.Config, s.expand
+	return jail.Spec{
+		Workspace: s.workspace, Home: c.Home, Dir: s.dir, Env: s.env, Host: s.Host, Programs: s.programs,
+		Writable:  slices.Concat(expand(c.Sandbox.WritablePaths), s.Write),
+		Readable:  slices.Concat(expand(c.Sandbox.ReadablePaths), s.Read),
+		Denied:    append(expand(c.Sandbox.DeniedPaths), c.Audit.Path),
+		OwnDirs:   []string{c.ConfigDir, c.DataDir},
+		OwnFiles:  c.Files,
+		Devices:   expand(c.Sandbox.Devices),
+		Trace:     s.Explain,
+		State:     s.stateDir(),
+		ProxyPort: s.proxyPort(),
+		SharedTmp: c.Sandbox.Tmp == "shared" || c.Sandbox.Tmp == "auto" && s.Bare,
+	}
+}
+
+func (s *Session) spec() jail.Spec {
+	spec := s.configuredSpec()
+	spec.GitDir, _ = s.gitDir()
+	s.grounds.mu.Lock()
+	spec.Secrets, _ = s.secretsToHide()
+	s.grounds.mu.Unlock()
+	spec.Allowed = s.allowedPaths()
+	if slices.ContainsFunc(s.trusted.user.Env, hasProxyPassword) { // it is mostly set there
+		spec.Denied = append(spec.Denied, "/etc/environment")
+	}
+	if spec.SharedTmp { // Claude Code runs git there, which obeys what it finds
+		spec.Denied = append(spec.Denied, fmt.Sprintf("/tmp/claude-%d/bash-edit-diff", os.Getuid()))
+	}
+	if s.relay != nil {
+		spec.Terminal = s.relay.Slave().Name()
+	}
+	return spec
+}
+
+// notices are what the user must know before anything runs.
+func (s *Session) notices() []string {
+	notices := slices.Concat(s.Config.Warnings, s.jail().Notices(), s.unpublished, s.socketWarnings())
+	if _, notice := s.gitDir(); notice != "" {
+		notices = append(notices, notice)
+	}
+	return notices
+}

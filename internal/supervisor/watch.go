@@ -1,0 +1,249 @@
+package supervisor
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/internal/gitconfig"
+	"github.com/unixagent/ua/internal/putback"
+	"github.com/unixagent/ua/jail"
+)
+
+// watch follows one script's writing commands, from the first until the last
+// process of any has ended. The grounds' lock guards it.
+type watch struct {
+	run      *run
+	snapshot putback.Snapshot
+	gitDirs  []string // exempt until a command may write them
+	last     *command
+	spans    []*span
+	places   []string // where its commands worked
+	holders  int      // commands that have a process
+	ended    bool     // the script
+	idle     chan struct{}
+}
+
+// span is the time in which a command ran, by the file system's clock.
+type span struct{ from, to int64 }
+
+// authorWindow bounds a span. A file that turns up beside a server is more likely the user's.
+const authorWindow = int64(10 * time.Second)
+
+func fileClock() int64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // the clock exists
+	return now.Nano()
+}
+
+// authors tells the survey when commands could write.
+type authors []*watch
+
+func (a authors) Made(at int64) bool {
+	return a.any(func(s *span) bool { return s.from <= at && at <= s.to })
+}
+
+// Wrote is wider, as a redirection's file is written after it was opened.
+func (a authors) Wrote(at int64) bool {
+	return a.any(func(s *span) bool { return s.from <= at && at <= s.from+authorWindow })
+}
+
+func (a authors) any(holds func(*span) bool) bool {
+	return slices.ContainsFunc(a, func(w *watch) bool { return slices.ContainsFunc(w.spans, holds) })
+}
+
+// beginWriting notes how things are before a command may change them.
+func (c *command) beginWriting() {
+	r, s := c.run, c.run.w.s
+	g := &s.grounds
+	if g.survey == nil || c.grant.Access == jail.Read {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	w, changed := r.watch, len(c.grant.Files) > 0
+	if !slices.Contains(g.watches, w) {
+		w, changed = s.newWatch(r), true
+		r.watch, g.watches = w, append(g.watches, w)
+	}
+	if c.grant.Access >= jail.Write && w.gitDirs != nil {
+		w.snapshot.Exempt = slices.DeleteFunc(w.snapshot.Exempt, func(path string) bool { return slices.Contains(w.gitDirs, path) })
+		w.snapshot.Add(g.repositories(w.snapshot.Roots))
+		w.gitDirs, changed = nil, true
+	}
+	for _, other := range g.watches {
+		other.snapshot.Open(c.grant.Files)
+	}
+	now := fileClock()
+	c.span, w.last = &span{now, now + authorWindow}, c
+	if w.spans = append(w.spans, c.span); len(w.places) < maxArgsSeen {
+		w.places = append(append(w.places, c.dir), c.targets[:min(len(c.targets), maxArgsSeen)]...)
+	}
+	if changed {
+		s.writeJournal()
+	}
+}
+
+func (s *Session) newWatch(r *run) *watch {
+	g := &s.grounds
+	w := &watch{run: r, idle: make(chan struct{}, 1), snapshot: putback.Snapshot{Roots: s.jail().WritableRoots(), Since: fileClock(), Whole: g.whole}}
+	repositories := g.repositories(w.snapshot.Roots)
+	for _, other := range g.watches { // what they have planted must not pass for the user's
+		other.report(other.snapshot.CheckGit(repositories, s.rejectedDir()))
+	}
+	present, absent := s.jail().ProtectedPaths()
+	repository := gitconfig.Locate(g.host, s.workspace)
+	// `git init` makes a directory of hooks, and only what is in it counts.
+	w.snapshot.Absent = slices.DeleteFunc(absent, func(path string) bool {
+		return strings.HasSuffix(path, "/.git/hooks") || path == repository.Common+"/hooks"
+	})
+	if s.jail().Layers().Namespaces {
+		w.snapshot.Exempt = present
+		if dir, _ := s.gitDir(); repository.Own != "" && (dir != "" || repository.Common == s.workspace+"/.git") {
+			w.gitDirs = []string{repository.Common}
+		}
+	}
+	if repository.Own != "" && strings.HasPrefix(s.workspace, repository.Common+"/") {
+		w.gitDirs = nil // it holds the workspace
+	}
+	w.snapshot.Exempt = append(w.snapshot.Exempt, w.gitDirs...)
+	w.snapshot.Add(repositories)
+	return w
+}
+
+func (s *Session) rejectedDir() string { return rejectedDir(s.grounds.dir) }
+
+func rejectedDir(surveyDir string) string {
+	return filepath.Join(surveyDir, "..", "..", "rejected", filepath.Base(surveyDir))
+}
+
+// holdWatch keeps the command's watch open until release is called.
+func (c *command) holdWatch() (release func()) {
+	if c.span == nil {
+		return func() {}
+	}
+	s := c.run.w.s
+	s.grounds.mu.Lock()
+	defer s.grounds.mu.Unlock()
+	w := c.run.watch
+	w.holders++
+	return func() {
+		s.grounds.mu.Lock()
+		defer s.grounds.mu.Unlock()
+		if w.holders--; w.holders == 0 {
+			if offer(w.idle, struct{}{}); w.ended {
+				s.checkWhole(w)
+			}
+		}
+	}
+}
+
+// endWriting checks what needs no search, before the next command starts.
+func (c *command) endWriting() {
+	if c.span == nil {
+		return
+	}
+	s := c.run.w.s
+	s.grounds.mu.Lock()
+	defer s.grounds.mu.Unlock()
+	c.span.to = min(c.span.to, time.Now().UnixNano())
+	if w := c.run.watch; slices.Contains(s.grounds.watches, w) {
+		w.last = c
+		if w.report(w.snapshot.Check(topsOf(w.snapshot.Roots), s.rejectedDir())); w.ended && w.holders == 0 {
+			s.checkWhole(w)
+		}
+	}
+}
+
+// endWatch checks everything at the script's end. Jobs keep the watch open.
+func (r *run) endWatch() {
+	s := r.w.s
+	s.grounds.mu.Lock()
+	w := r.watch
+	waits := w != nil && w.holders > 0
+	s.grounds.mu.Unlock()
+	if w == nil {
+		return
+	} else if waits { // the kernel tells of a command's last process a moment after its status
+		select {
+		case <-w.idle:
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	s.grounds.mu.Lock()
+	defer s.grounds.mu.Unlock()
+	s.checkWhole(w)
+	w.ended = true
+}
+
+// checkWhole closes a watch that has no process left.
+func (s *Session) checkWhole(w *watch) {
+	g := &s.grounds
+	if !slices.Contains(g.watches, w) {
+		return
+	}
+	for _, place := range slices.Compact(w.places) {
+		if resolved, mode, _ := g.host.Stat(place); mode.IsDir() {
+			g.survey.Look(resolved)
+		}
+	}
+	s.resurvey(writeBudget)
+	w.report(w.snapshot.Check(g.repositories(w.snapshot.Roots), s.rejectedDir()))
+	if w.holders == 0 {
+		g.watches = slices.DeleteFunc(g.watches, func(other *watch) bool { return other == w })
+		s.writeJournal()
+	}
+}
+
+// closeGrounds follows the jail's end.
+func (s *Session) closeGrounds() {
+	g := &s.grounds
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, w := range slices.Clone(g.watches) {
+		w.holders = 0
+		s.checkWhole(w)
+	}
+	if g.journal != nil {
+		g.journal.Close()
+	}
+}
+
+func (w *watch) report(rejections []putback.Rejection) {
+	s := w.run.w.s
+	for i, rejection := range rejections {
+		if rejection.Rule == string(jail.ProtectedFile) {
+			for _, other := range s.grounds.watches {
+				other.snapshot.Absent = append(other.snapshot.Absent, rejection.Path)
+			}
+		}
+		e, message := describeRejection(w.last.event(audit.Violation), rejection)
+		if _ = s.record(e); i >= maxViolations { // a failure refuses the next command
+			continue
+		} else if s.served && (s.guest.returned.Load() || s.guest.condemned.Load()) {
+			leaveUntold(s.grounds.dir, message)
+		} else {
+			message, _ = s.redactor.Redact(message)
+			say(s.remarks, message)
+		}
+	}
+}
+
+func describeRejection(e audit.Event, r putback.Rejection) (_ audit.Event, message string) {
+	e.Type, e.Kind, e.Rule, e.Verdict = audit.Violation, "write", r.Rule, "put_back"
+	e.Reason = fmt.Sprintf("took back a write to %s: %s. The rejected version is %s", r.Path, r.What, r.Kept)
+	e.Remedy = "If the user wants it, they can make the change outside ua."
+	if r.Rule == string(jail.ProtectedFile) {
+		e.Remedy = "If the user wants it, they can copy it back, or run `" + join([]string{"ua", "allow", "write", r.Path}) + "`."
+	}
+	if r.Failure != "" {
+		e.Verdict, e.Reason = "failed", fmt.Sprintf("COULD NOT take back a write to %s (%s): %s", r.Path, r.Failure, r.What)
+		e.Remedy = "The user must look at it before running git or an agent tool here."
+	}
+	return e, fmt.Sprintf("%s (rule %s). Do not retry; tell the user. %s", e.Reason, e.Rule, e.Remedy)
+}

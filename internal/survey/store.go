@@ -1,0 +1,90 @@
+package survey
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// The file has this heading, the cursor, the verdicts and the directories, with
+// 8-byte numbers and texts that end in NUL. A damaged one is made anew.
+const heading = "ua survey 1\n"
+
+type decoder struct {
+	rest    string
+	damaged bool
+}
+
+func (d *decoder) number() uint64 {
+	if d.damaged = d.damaged || len(d.rest) < 8; d.damaged {
+		return 0
+	}
+	n := binary.LittleEndian.Uint64([]byte(d.rest[:8]))
+	d.rest = d.rest[8:]
+	return n
+}
+
+func (d *decoder) text() string {
+	text, rest, ended := strings.Cut(d.rest, "\x00")
+	d.rest, d.damaged = rest, d.damaged || !ended
+	return text
+}
+
+func (s *Survey) load() bool {
+	data, _ := os.ReadFile(s.file)
+	data, known := bytes.CutPrefix(data, []byte(heading))
+	d := decoder{string(data), !known}
+	s.cursor, s.files = int(uint32(d.number())), map[string]verdict{}
+	for n := d.number(); n > 0 && !d.damaged; n-- {
+		name := d.text()
+		s.files[name] = verdict{state(d.number()), d.number(), d.number(), int64(d.number()), int64(d.number()), int64(d.number())}
+	}
+	const typicalSize = 40
+	for s.dirs = make([]dir, 0, len(d.rest)/typicalSize); d.rest != "" && !d.damaged; {
+		s.dirs = append(s.dirs, dir{d.text(), d.number(), int64(d.number()), d.text()})
+	}
+	return !d.damaged && len(s.dirs) > 0 && s.dirs[0].path == "."
+}
+
+// Save leaves the index for the next Survey. Without it that one only has more to do.
+func (s *Survey) Save() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	data := []byte(heading)
+	put := func(numbers ...uint64) {
+		for _, n := range numbers {
+			data = binary.LittleEndian.AppendUint64(data, n)
+		}
+	}
+	putText := func(text string) { data = append(append(data, text...), 0) }
+	if put(uint64(s.cursor)); !s.changed {
+		if s.cursor == 0 {
+			return
+		}
+		if f, err := os.OpenFile(s.file, os.O_WRONLY, 0); err == nil {
+			_, _ = f.Write(data)
+			f.Close()
+		}
+		return
+	}
+	put(uint64(len(s.files)))
+	for name, v := range s.files {
+		putText(name)
+		put(uint64(v.state), v.inode, v.parent, uint64(v.born), uint64(v.changed), uint64(v.index))
+	}
+	for _, d := range s.dirs {
+		if d.path != "" {
+			putText(d.path)
+			put(d.inode, uint64(d.stamp))
+			putText(d.noted)
+		}
+	}
+	next := s.file + "-" + rand.Text()
+	if s.changed = cmp.Or(os.MkdirAll(filepath.Dir(next), 0o700), os.WriteFile(next, data, 0o600), os.Rename(next, s.file)) != nil; s.changed {
+		_ = os.Remove(next)
+	}
+}
