@@ -100,7 +100,7 @@ func (c *call) gitReader(verb string, args []string) {
 }
 
 func (c *call) gitRemote(verb string, args []string) {
-	options := "upload-pack|receive-pack|exec= depth= j|jobs= o|origin|push-option= repo= X= s= filter="
+	options := "upload-pack|receive-pack|exec= depth= j|jobs= o|origin|push-option= repo= X|strategy-option= s|strategy= filter="
 	if verb == "clone" {
 		options = "upload-pack|u= c|config= depth= j|jobs= o|origin= b|branch= reference= template= filter="
 	}

@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -107,7 +109,17 @@ func (c *call) sshReach(o getopt.Parsed) {
 	if c.Reach.Port = o.Value("P"); c.name == "ssh" {
 		c.Reach.Port = o.Value("p")
 	}
+	for _, setting := range o.Values("o") {
+		if words := strings.Fields(strings.Replace(setting, "=", " ", 1)); len(words) == 2 && strings.EqualFold(words[0], "port") {
+			c.Reach.Port = cmp.Or(c.Reach.Port, words[1])
+		}
+	}
+	for _, operand := range o.Operands {
+		if u, err := url.Parse(operand); err == nil && in("ssh scp sftp", u.Scheme) {
+			c.Reach.Port = cmp.Or(c.Reach.Port, u.Port())
+		}
+	}
 	c.Reach.Plain = !o.Has("A", "F", "I", "J", "e", "D", "M", "S", "R", "b") && !slices.ContainsFunc(o.Values("o"), func(setting string) bool {
-		return !hasPrefixIn("stricthostkeychecking userknownhostsfile batchmode connecttimeout serveralive loglevel port user", strings.ToLower(setting))
+		return !hasPrefixIn("stricthostkeychecking userknownhostsfile batchmode connecttimeout serveralive loglevel port user identitiesonly", strings.ToLower(setting))
 	})
 }

@@ -53,6 +53,7 @@ func (j *Jail) protections(g Grant) []entry {
 			fixed = append(fixed, paths...)
 		}
 	}
+	slices.Sort(fixed) // a directory before what it holds
 	for _, path := range fixed {
 		if l.exposes(path) {
 			for _, e := range l.pins(path) {

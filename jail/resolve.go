@@ -52,7 +52,10 @@ func (r resolver) resolve(path string) found {
 		if name, rest, _ = strings.Cut(rest, "/"); name == "" {
 			continue
 		}
-		next := filepath.Join(f.path, name)
+		next := strings.TrimSuffix(f.path, "/") + "/" + name
+		if name == "." || name == ".." {
+			next = filepath.Clean(next)
+		}
 		n := r.lstat(next)
 		switch {
 		case !n.exists || len(f.links) == maxLinks:

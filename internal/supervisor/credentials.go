@@ -187,7 +187,7 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 	case o.unreadable != nil:
 		obstacle = "ua cannot tell which programs the repository names: " + o.unreadable.Error()
 	}
-	for i := 0; i < len(needs); i++ {
+	for i := 0; i < len(needs) && o.err == nil; i++ {
 		n, why, method := needs[i], obstacle, "allow"
 		if slices.ContainsFunc(needs[:i], func(earlier need) bool { return earlier.what == n.what }) {
 			continue
@@ -215,7 +215,9 @@ func (o *outfit) offer(needs []need, request wire.Request, alone bool) {
 		if e.Kind, e.Verdict, e.Method = string(n.kind), "allowed", method; why != "" {
 			e.Verdict, e.Method, e.Reason = "refused", "", why
 			why, _ = s.redactor.Redact(fmt.Sprintf("%s runs without %s: %s.", quote(o.c.text), n.what, why))
-			say(s.remarks, why)
+			if o.err == nil {
+				say(s.remarks, why)
+			}
 		}
 		o.err = cmp.Or(o.err, s.record(e))
 	}
@@ -280,6 +282,8 @@ func (o *outfit) askFor(n need) (method, why string) {
 	switch answer.Answer {
 	case question.Yes:
 		return cmp.Or(answer.method, "user"), ""
+	case question.Quit:
+		o.err = errQuit
 	case question.Skip:
 		s.network.declined.Store(n.what, true)
 	}

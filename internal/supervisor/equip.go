@@ -43,6 +43,9 @@ func (r *run) equip(c *command, v guard.Verdict, request wire.Request) (wire.Out
 	if layers := s.jail().Layers(); v.Class == guard.Network && layers.Seccomp && !layers.Namespaces && s.Config.Sandbox.Network != "none" {
 		say(s.remarks, quote(c.text)+" runs without the network: the proxy needs user namespaces, which this machine does not give. `ua doctor` says how to get them.")
 	}
+	if v.Class == guard.Network && s.Config.Sandbox.Network == "none" {
+		say(s.remarks, quote(c.text)+` reaches only the jail's loopback, since sandbox.network = "none". Do not retry; tell the user.`)
+	}
 	if c.route.answers = map[string]*netproxy.Refusal{}; r.w.caller != nil || request.Op == wire.MayWrite || v.Class == guard.ReadOnly || !s.jail().Layers().Proxy {
 		return wire.Outfit{}, nil
 	}

@@ -220,6 +220,10 @@ func (r *route) ask(ctx context.Context, d netproxy.Destination, subject string)
 		_ = w.s.record(e) // a failure refuses the next command
 		return nil
 	}
+	if answer.Answer == question.Quit {
+		run.noteRefusal(failure(errQuit))
+		r.c.tell("", true)
+	}
 	_, why := w.s.whyNot(answer)
 	if no.Reason = why + "; " + no.Reason; answer.id != "" {
 		no.Reason += fmt.Sprintf(". Ask the user to run `ua approve %s` in a terminal, and then retry", answer.id)

@@ -22,7 +22,13 @@ type refusal struct {
 	skips   bool   // only this command is left out
 }
 
+// errQuit is the answer to a question that does not otherwise refuse its command.
+var errQuit = errors.New("the user quit")
+
 func failure(err error) *refusal {
+	if errors.Is(err, errQuit) {
+		return &refusal{status: StatusRefused, message: "nothing more runs: " + err.Error(), quits: true}
+	}
 	return &refusal{status: StatusFailed, message: "nothing more runs: " + err.Error()}
 }
 

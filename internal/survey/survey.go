@@ -23,6 +23,9 @@ const (
 	firstEntries = 20_000 // of a tree that has no index yet
 )
 
+// catchingUp multiplies the budget until every directory has been listed once.
+const catchingUp = 8
+
 // foreign directories hold other people's files, and are not searched.
 var foreign = []string{".git", "node_modules", "site-packages", "__pycache__"}
 
@@ -67,6 +70,9 @@ func Open(root, file string, isHome bool) (*Survey, error) {
 func (s *Survey) Refresh(budget time.Duration) (whole bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.dirs[len(s.dirs)-1].inode == 0 {
+		budget *= catchingUp
+	}
 	deadline, isNew := time.Now().Add(budget), s.dirs[0].inode == 0
 	s.entries = 0
 	inTime := func() bool { return isNew && s.entries < firstEntries || time.Now().Before(deadline) }

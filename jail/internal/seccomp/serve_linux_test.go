@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -164,6 +165,9 @@ func TestEveryNotifiedCallIsHandled(t *testing.T) {
 		handled := write != nil
 		for _, handler := range handlers {
 			handled = handled || handler.name == known.name
+		}
+		for _, traced := range pathCalls {
+			handled = handled || slices.Contains(traced.names, known.name)
 		}
 		if violation := known.reason != ""; handled == violation {
 			t.Errorf("%s: has a handler: %t, is a violation: %t", known.name, handled, violation)

@@ -1,0 +1,103 @@
+package survey
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/unixagent/ua/jail"
+)
+
+type nobody struct{}
+
+func (nobody) Made(int64) bool  { return false }
+func (nobody) Wrote(int64) bool { return false }
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		t.Fatal(err)
+	} else if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// secretsIn is one start of ua.
+func secretsIn(t *testing.T, root, index string, budget time.Duration) (names []string) {
+	t.Helper()
+	s, err := Open(root, index, false)
+	host, hostErr := jail.HostFiles()
+	if err != nil || hostErr != nil {
+		t.Fatal(err, hostErr)
+	}
+	s.Refresh(budget)
+	paths, _ := s.Secrets(host, nobody{})
+	s.Save()
+	for _, path := range paths {
+		names = append(names, path[len(root)+1:])
+	}
+	return names
+}
+
+func TestWhatIsASecret(t *testing.T) {
+	root := t.TempDir()
+	secret := map[string]string{
+		".env": "", ".env.production.local": "", "prod.env": "", ".dev.vars": "", "a/id_rsa": "", "a/store.p12": "",
+		"deploy_key": "-----BEGIN OPENSSH PRIVATE KEY-----", "tls.pem": "x\n-----BEGIN RSA PRIVATE KEY-----", ".npmrc": "//r/:_authToken=abc",
+		"service-account.json": `{"private_key": "-----BEGIN PRIVATE KEY-----"}`, ".aws/credentials": "",
+	}
+	plain := map[string]string{
+		".env.example": "", ".env.local.sample": "", "example.env": "", "a/id_rsa.pub": "", "ca.pem": "-----BEGIN CERTIFICATE-----", "env.go": "",
+		"b/.npmrc": "//r/:_authToken=${TOKEN}", "keymap.json": "{}", "talk.key": "slides", "c/.env/pyvenv.cfg": "", "node_modules/x/.env": "",
+	}
+	var want []string
+	for name, text := range secret {
+		write(t, filepath.Join(root, name), text)
+		want = append(want, name)
+	}
+	for name, text := range plain {
+		write(t, filepath.Join(root, name), text)
+	}
+	slices.Sort(want)
+	if got := secretsIn(t, root, t.TempDir()+"/index", 0); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// With no time at all, each start still gets on, so every directory has its turn.
+func TestADeepSecretIsFoundWithinARound(t *testing.T) {
+	root, index := t.TempDir(), t.TempDir()+"/index"
+	const dirs = 4 * nearDirs
+	for i := range dirs {
+		write(t, fmt.Sprintf("%s/%04d/file", root, i), "")
+	}
+	time.Sleep(30 * time.Millisecond) // a directory that has just changed is listed every time
+	secretsIn(t, root, index, time.Minute)
+	for i := range dirs {
+		write(t, fmt.Sprintf("%s/%04d/.env", root, i), "")
+	}
+	if got := len(secretsIn(t, root, index, 0)); got == dirs || got < nearDirs {
+		t.Errorf("one start found %d of %d", got, dirs)
+	}
+	secretsIn(t, root, index, 0)
+	secretsIn(t, root, index, 0)
+	if got := len(secretsIn(t, root, index, 0)); got != dirs {
+		t.Errorf("a round found %d of %d", got, dirs)
+	}
+}
+
+func TestADamagedIndexIsMadeAnew(t *testing.T) {
+	root, index := t.TempDir(), t.TempDir()+"/index"
+	write(t, root+"/a/.env", "")
+	secretsIn(t, root, index, 0)
+	whole, _ := os.ReadFile(index)
+	for size := range whole {
+		write(t, index, string(whole[:size]))
+		if got := secretsIn(t, root, index, 0); !slices.Equal(got, []string{"a/.env"}) {
+			t.Fatalf("cut at %d: got %q", size, got)
+		}
+	}
+}
