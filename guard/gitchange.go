@@ -103,7 +103,7 @@ func (c *call) gitChange(verb string, args []string) {
 	case "mv":
 		paths, discards = o.Operands, o.Has("f", "force")
 	case "apply":
-		reads = parse("check stat numstat summary", "apply").From(0) && !o.From(1)
+		reads = parse("check stat numstat summary", "apply build-fake-ancestor=").From(0) && !o.From(1)
 	case "archive", "format-patch":
 		parse("o|output|output-directory= remote= exec= format= prefix= stdout")
 		if reads = verb == "archive" || o.Has("stdout", "o"); o.Has("o") {
@@ -128,9 +128,23 @@ func (c *call) gitChange(verb string, args []string) {
 	}
 	if discards {
 		c.is(Destructive, "git-discard", "discards changes or history")
-	} else if !reads {
+	} else if !reads || negates(args) {
 		c.is(Write, "git-write", "changes the repository")
 	}
+}
+
+// negates reports whether an option that makes git only read is taken back, as in --list --no-list.
+func negates(args []string) bool {
+	const modes = "l|list a|all r|remotes show-current v|verify get get-all get-regexp get-urlmatch get-color check stat numstat summary p|stdout"
+	o := getopt.Parse(getopt.GNU, args, modes)
+	return slices.ContainsFunc(o.Options, func(option getopt.Option) bool {
+		name, ok := strings.CutPrefix(option.Name, "no-")
+		if !ok || name == "" {
+			return false
+		}
+		mode := getopt.Parse(getopt.GNU, []string{"--" + name}, modes).Options[0]
+		return mode.List == 0 && o.Has(mode.Name)
+	})
 }
 
 // isPathspec tells `git checkout FILE` from `git checkout BRANCH`.

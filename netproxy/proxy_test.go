@@ -148,13 +148,13 @@ func TestAddresses(t *testing.T) {
 		{Options{Private: true}, "a.example", "192.168.1.1", "allowed", "192.168.1.1:80"},
 		{Options{Private: true}, "169.254.169.254", "", "private-address", ""},
 		{Options{Private: true}, "100.100.100.200", "", "private-address", ""},
-		{Options{HostPorts: []int{80}}, "localhost", "", "allowed", "127.0.0.1:80"},
-		{Options{HostPorts: []int{81}}, "localhost", "", "private-address", ""},
-		{Options{HostPorts: []int{80}}, "a.example", "127.0.0.1", "private-address", ""},
+		{Options{HostPorts: func() []int { return []int{80} }}, "localhost", "", "allowed", "127.0.0.1:80"},
+		{Options{HostPorts: func() []int { return []int{81} }}, "localhost", "", "private-address", ""},
+		{Options{HostPorts: func() []int { return []int{80} }}, "a.example", "127.0.0.1", "private-address", ""},
 		{Options{Networks: prefixes("8.0.0.0/8"), DeniedNetworks: prefixes("8.8.8.0/24")}, "a.example", "8.8.8.8", "denied_networks", ""},
 		{Options{DeniedNetworks: prefixes("8.8.8.0/24")}, "64:ff9b::808:808", "", "denied_networks", ""},
 		{Options{Denied: patternsOf(t, "8.8.8.8")}, "a.example", "8.8.8.8", "denied_domains", ""},
-		{Options{Denied: patternsOf(t, "*:80"), HostPorts: []int{80}}, "localhost", "", "denied_domains", ""},
+		{Options{Denied: patternsOf(t, "*:80"), HostPorts: func() []int { return []int{80} }}, "localhost", "", "denied_domains", ""},
 	} {
 		w := newWorld(t, c.o)
 		w.answers = []string{c.answer}
@@ -216,6 +216,15 @@ func TestProtocols(t *testing.T) {
 			if r := <-w.records; r.Host != "good.example" || r.Rule != "listed" || r.Sent < int64(len(get)) || r.Received < int64(len(want)) {
 				t.Errorf("%.60q: recorded %+v", request, r)
 			}
+		}
+	}
+}
+
+func TestOtherProtocolsAreRefusedAtOnce(t *testing.T) {
+	for _, first := range []string{"\x04\x01\x00\x50\x08\x08\x08\x08\x00", hello("good.example")} {
+		w := newWorld(t, Options{})
+		if reply := w.exchange(first); reply != "" || len(w.records) != 1 || !errors.Is((<-w.records).Err, errProtocol) {
+			t.Errorf("%.9q: got %q", first, reply)
 		}
 	}
 }
@@ -369,7 +378,7 @@ func TestANameIsLookedUpOnlyForAPermittedConnection(t *testing.T) {
 		if packed, err := w.names.answer(query(name, dnsmessage.TypeA)); err != nil || reply.Unpack(packed) != nil || len(reply.Answers) != 1 {
 			t.Fatalf("%s: %v, %v", name, reply, err)
 		}
-		carry, err := w.Direct(t.Context(), netip.AddrPortFrom(netip.AddrFrom4(reply.Answers[0].Body.(*dnsmessage.AResource).A), 80), w.client())
+		carry, err := w.Direct(t.Context(), netip.AddrPortFrom(netip.AddrFrom4(reply.Answers[0].Body.(*dnsmessage.AResource).A), 80), "", w.client())
 		if (err == nil) != permitted {
 			t.Errorf("%s: %v", name, err)
 		} else if permitted {

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
 	"fmt"
 	"net"
 	"os"
@@ -43,6 +42,9 @@ func (r *run) equip(c *command, v guard.Verdict, request wire.Request) (wire.Out
 	c.route = &route{c: c, s: s, sockets: map[string]string{}}
 	if layers := s.jail().Layers(); v.Class == guard.Network && layers.Seccomp && !layers.Namespaces && s.Config.Sandbox.Network != "none" {
 		say(s.remarks, quote(c.text)+" runs without the network: the proxy needs user namespaces, which this machine does not give. `ua doctor` says how to get them.")
+	}
+	if v.Class == guard.Network && s.Config.Sandbox.Network == "none" {
+		say(s.remarks, quote(c.text)+` reaches only the jail's loopback, since sandbox.network = "none". Do not retry; tell the user.`)
 	}
 	if c.route.answers = map[string]*netproxy.Refusal{}; r.w.caller != nil || request.Op == wire.MayWrite || v.Class == guard.ReadOnly || !s.jail().Layers().Proxy {
 		return wire.Outfit{}, nil
@@ -93,7 +95,7 @@ func (o *outfit) addMirrors(request wire.Request) {
 }
 
 func (o *outfit) put(kind, text string) string {
-	path, err := o.s.putSetting(fmt.Sprintf("%s-%.8x", kind, sha256.Sum256([]byte(text))), text)
+	path, err := o.s.putNamed(kind, text)
 	o.err = cmp.Or(o.err, err)
 	return path
 }

@@ -120,6 +120,8 @@ func (r *route) listed(d netproxy.Destination) (rule string) {
 		return "allowed_domains"
 	case r.reach == allowlist && slices.ContainsFunc(sandbox.AllowedNetworks, func(n netip.Prefix) bool { return n.Contains(addr) }):
 		return "allowed_networks"
+	case r.reach != nothing && r.s.allowsHost(d):
+		return "allowed_host"
 	case r.wasApproved(d):
 		return "approved"
 	case (r.reach == allowlist || r.reach == registries && sandbox.Registries == "allow") && r.isRegistry(d):
@@ -176,7 +178,11 @@ func (r *route) permit(ctx context.Context, d netproxy.Destination) (string, err
 func (r *route) lacksGrant(d netproxy.Destination) *netproxy.Refusal {
 	no := &netproxy.Refusal{Rule: "no-grant", Reason: fmt.Sprintf("it is %s, which reaches nothing outside the jail", r.c.class)}
 	if program := r.c.name; r.c.class != guard.ReadOnly && r.isRegistry(d) {
-		no.Setting = fmt.Sprintf("sandbox.fetchers = [%q]", program)
+		entries := []string{strconv.Quote(program)} // and the others, which the line would replace
+		for _, other := range r.s.Config.Sandbox.Fetchers {
+			entries = append(entries, strconv.Quote(other))
+		}
+		no.Setting = "sandbox.fetchers = [" + strings.Join(entries, ", ") + "]"
 	} else {
 		no.Reason += fmt.Sprintf(`. The user can make it a network command with [[command]] program = %q, class = "network" in policy.toml`, program)
 	}
@@ -213,6 +219,10 @@ func (r *route) ask(ctx context.Context, d netproxy.Destination, subject string)
 		e.Method, e.Host, e.Port = cmp.Or(answer.method, "user"), d.Host, int(d.Port)
 		_ = w.s.record(e) // a failure refuses the next command
 		return nil
+	}
+	if answer.Answer == question.Quit {
+		run.noteRefusal(failure(errQuit))
+		r.c.tell("", true)
 	}
 	_, why := w.s.whyNot(answer)
 	if no.Reason = why + "; " + no.Reason; answer.id != "" {

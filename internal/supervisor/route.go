@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -35,8 +36,10 @@ type route struct {
 	holds   bool // a token or a password, so it must not talk to a server that a command could have started
 	closers []func()
 
-	told     sync.Map
-	refusals *rate.Limiter
+	told       sync.Map
+	unanswered sync.Map // ports of the loopback that it tried
+	tried      atomic.Int32
+	refusals   *rate.Limiter
 }
 
 // open returns the command's network, and what ends it.
@@ -91,10 +94,16 @@ func (r *route) divert(to netip.AddrPort, jailListens func() bool) (serve func(n
 		r.report(netproxy.Record{Destination: d, Err: &netproxy.Refusal{Rule: "credential", Reason: "it holds a credential of yours, and that server runs in the jail"}})
 		return nil, unix.EACCES
 	// The jail's own servers come first. Where it has none, the host's may be meant.
-	case !r.meansHost(d, addr) || jailListens():
+	case !r.meansHost(d, addr):
+		if r.tried.Add(1) <= maxViolations && !jailListens() {
+			r.unanswered.Store(d.Port, true)
+		}
+		return nil, nil
+	case jailListens():
 		return nil, nil
 	}
-	carry, err := s.proxy().Direct(r.ctx, netip.AddrPortFrom(addr, to.Port()), r.client())
+	to = netip.AddrPortFrom(addr, to.Port())
+	carry, err := s.proxy().Direct(r.ctx, to, r.pinnedName(to), r.client())
 	switch {
 	case err == nil:
 		return r.inBackground(carry), nil
@@ -106,9 +115,37 @@ func (r *route) divert(to netip.AddrPort, jailListens func() bool) (serve func(n
 	return nil, errors.Join(err, unix.EHOSTUNREACH) // the first errno counts
 }
 
+// pinnedName returns the name in /etc/hosts by which an address is allowed, or
+// else denied, or "". A program that finds it there asks no name server.
+func (r *route) pinnedName(to netip.AddrPort) (denied string) {
+	if to.Addr().IsLoopback() {
+		return ""
+	}
+	hosts, _ := os.ReadFile("/etc/hosts") // without it no name is pinned
+	for line := range strings.Lines(string(hosts)) {
+		line, _, _ = strings.Cut(line, "#")
+		fields := strings.Fields(line)
+		if len(fields) < 2 {
+			continue
+		} else if addr, _ := netip.ParseAddr(fields[0]); addr.Unmap() != to.Addr().Unmap() {
+			continue
+		}
+		for _, name := range fields[1:] {
+			host, err := netproxy.CanonicalHost(name)
+			d := netproxy.Destination{Host: host, Port: to.Port()}
+			if _, isDenied := netproxy.Match(r.s.Config.Sandbox.DeniedDomains, d); isDenied {
+				denied = host
+			} else if rule := r.listed(d); err == nil && rule != "" && rule != "full" {
+				return host
+			}
+		}
+	}
+	return denied
+}
+
 // meansHost tells a port of the loopback that the user has named, as the host's.
 func (r *route) meansHost(d netproxy.Destination, addr netip.Addr) bool {
-	if slices.Contains(r.s.Config.Sandbox.HostPorts, int(d.Port)) {
+	if slices.Contains(r.s.hostPorts(), int(d.Port)) {
 		return true
 	}
 	return r.reach != nothing && (r.isRegistry(d) || r.s.proxy().Admits(addr) && r.listed(d) != "")
@@ -131,9 +168,16 @@ func (r *route) report(record netproxy.Record) {
 	if no, refused := errors.AsType[*netproxy.Refusal](record.Err); refused {
 		_ = r.refusals.Wait(r.ctx) // the last ones of a command that has ended need not wait
 		e.Type, e.Kind, e.Verdict, e.Rule, e.Reason = audit.Violation, "network", "refused", no.Rule, no.Reason
-		message = fmt.Sprintf("refused to connect %s to %s: %v", quote(r.c.text), record.Destination, no)
+		if message = fmt.Sprintf("refused to connect %s to %s: %v", quote(r.c.text), record.Destination, no); record.Host == "" {
+			message = fmt.Sprintf("refused to connect %s: %v", quote(r.c.text), no)
+		}
 		if no.Setting != "" {
 			message = strings.TrimSuffix(message, ".") + " in " + r.s.Config.File + "."
+			e.Remedy = remedyIn(message)
+		}
+		if no.Rule == "allowed_domains" || no.Rule == "registries" {
+			narrowest := r.s.askFor("host", record.Host)
+			message, e.Remedy = message+" "+narrowest, narrowest
 		}
 	} else if record.Err != nil {
 		if e.Verdict, e.Reason = "failed", record.Err.Error(); !errors.Is(record.Err, context.Canceled) && !errors.Is(record.Err, unix.ECONNREFUSED) {
