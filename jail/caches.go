@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,9 @@ type caches struct {
 	layered   bool           // the host's downloads can lie under the workspace's
 	unmounted bool           // the jail has no namespaces, and so no network
 
+	planned   bool
+	entries   []entry // for a later plan of the same jail
+	links     []link
 	found     []string    // the host's stores
 	variables [][2]string // outrank those of the tables
 	writes    bool        // to an overlay
@@ -51,10 +55,34 @@ func (c *caches) release() {
 // HostModules returns the host's Go module cache, if the jail shows it apart from its own.
 func (j *Jail) HostModules() string { return j.caches.goModules }
 
-// addCaches lets tools reuse the host's downloads. It follows hideSecrets, and
-// leaves out any store that has a part in what is hidden.
+// addCaches follows hideSecrets. A jail that runs keeps the stores that it began with.
 func (p *planner) addCaches() {
 	p.hideToolchainSecrets()
+	c := p.spec.caches
+	if c == nil {
+		return
+	} else if c.planned {
+		for _, e := range c.entries {
+			if _, taken := p.layout[e.Path]; !taken {
+				p.add(e)
+			}
+		}
+		p.links = append(p.links, c.links...)
+		return
+	}
+	before, links := maps.Clone(p.layout), len(p.links)
+	p.addStores()
+	for path, e := range p.layout {
+		if before[path] != e {
+			e.Layer.Upper, e.Layer.Work = "", "" // a second tree must not mount them
+			c.entries = append(c.entries, e)
+		}
+	}
+	c.planned, c.links = true, slices.Clone(p.links[links:])
+}
+
+// addStores lets tools reuse the host's downloads, but for a store that has a part in what is hidden.
+func (p *planner) addStores() {
 	c := p.spec.caches
 	for _, s := range stores {
 		path, f := p.findStore(s.host)
@@ -165,8 +193,7 @@ func (p *planner) needsUnchanged(dir string) bool {
 			return true
 		}
 	}
-	self, _ := os.Executable() // the plan has begun with it
-	return slices.ContainsFunc(append(filepath.SplitList(environ.Get(p.spec.Env, "PATH")), self), func(path string) bool {
+	return slices.ContainsFunc(append(filepath.SplitList(environ.Get(p.spec.Env, "PATH")), p.self), func(path string) bool {
 		return fspath.Within(p.resolve(path).path, dir)
 	})
 }

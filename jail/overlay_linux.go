@@ -60,7 +60,7 @@ func newOverlay(flags []string, options ...string) (int, error) {
 // NotReused tells of each of the host's stores that has no overlay.
 func (j *Jail) NotReused() (notices []string) {
 	reused := map[string]bool{}
-	for _, e := range j.layout {
+	for _, e := range j.planned().layout {
 		if e.Kind != layered {
 			continue
 		}
@@ -71,7 +71,7 @@ func (j *Jail) NotReused() (notices []string) {
 		}
 	}
 	for _, path := range j.caches.found {
-		if !reused[path] && !j.layout.granted(path) {
+		if !reused[path] && !j.planned().granted(path) {
 			notices = append(notices, "no overlay on "+path+", so builds may download it again: that takes user namespaces, "+
 				"a directory of your own user and group with no mount in it, and XDG_DATA_HOME on a local disk")
 		}
@@ -90,7 +90,7 @@ func (j *Jail) SeeDownloads() {
 // the names that it has cached, those that it did not find among them.
 func forgetLookups(entries []entry) {
 	for _, e := range entries {
-		if e.Layer.Upper == "" {
+		if e.Kind != layered {
 			continue
 		}
 		mount, err := openPath(unix.AT_FDCWD, e.Path)

@@ -14,7 +14,7 @@ import (
 // addPrograms shows the toolchains, the directories on PATH and the programs
 // that links in them lead to.
 func (p *planner) addPrograms() {
-	p.showAll(slices.Concat(toolchainRoots, p.spec.Programs))
+	p.showAll(slices.Concat(toolchainRoots, certificateFiles, p.spec.Programs))
 	p.addVersions()
 	for _, dir := range filepath.SplitList(environ.Get(p.spec.Env, "PATH")) {
 		if !filepath.IsAbs(dir) {

@@ -92,11 +92,17 @@ func TestJailsOfOneWorkspaceDownloadAtOnce(t *testing.T) {
 	m.write("../home/go/pkg/mod/shared/late", "found\n")
 	equal(t, "after", second(look), "found")
 
+	// A new allowance leaves its overlay as it is.
+	m.write("../home/notes/f", "allowed\n")
+	m.outside("ua allow read ~/notes")
+	equal(t, "the allowance", second("cat ~/notes/f"), "allowed")
+	equal(t, "the second, allowed more", second("as-build ./get i"), "done")
+
 	endFirst()
 	m.sh("", `cat "$GOMODCACHE/shared/a/f"`, 0, "a\n")
 	equal(t, "the second, later", second(`as-build cat "$GOMODCACHE/shared/b/f"`), "b")
 	endSecond()
-	m.sh("", `ls "$GOMODCACHE/shared"`, 0, "a\nb\nhost\nlate\n")
+	m.sh("", `ls "$GOMODCACHE/shared"`, 0, "a\nb\nhost\ni\nlate\n")
 
 	// They outlast the host's, and a kill.
 	must(t, os.RemoveAll(m.home+"/go"))
