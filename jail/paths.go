@@ -26,6 +26,16 @@ var homeSecrets = []string{
 	".bash_history", ".zsh_history", ".python_history", ".psql_history", ".mysql_history", ".Xauthority",
 }
 
+// startUpFiles lie in the home, and the user's shells, git or desktop run what they say.
+var startUpFiles = []string{
+	".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".zshenv", ".zprofile", ".zshrc", ".zlogin",
+	".gitconfig", ".vimrc", ".tmux.conf", ".xprofile", ".xinitrc", "bin", ".local/bin",
+	".config/git", ".config/fish", ".config/systemd", ".config/autostart", ".config/environment.d",
+}
+
+// commonDirs lie in the home, and hold a directory for each program.
+var commonDirs = []string{".cache", ".config", ".local/share", ".local/state"}
+
 // toolSecrets are the logins of agent tools, hidden from all but the tool
 // itself. Each of toolSecretVariables moves one.
 var (

@@ -42,7 +42,7 @@ func CheckAllowed(spec Spec, path string, write bool) error {
 		return fmt.Errorf("refusing to show %s: the jail always hides %s. Copy what commands need to another place", path, dir)
 	} else if fspath.WithinAny(path, []string{"/dev", "/proc", "/run/ua"}) {
 		return fmt.Errorf("refusing to show %s: the jail has its own. A device needs sandbox.devices in the config", path)
-	} else if write && IsSystemPath(path) {
+	} else if write && RunsOutside(path, p.home) && !fspath.Within(path, spec.Workspace) {
 		return fmt.Errorf("refusing to make %s writable: it holds programs or settings that count outside the jail", path)
 	}
 	return nil
@@ -82,7 +82,21 @@ func (p *planner) addGrantedDevices() error {
 	return nil
 }
 
-// IsSystemPath tells one that no allowance makes writable.
-func IsSystemPath(path string) bool {
-	return fspath.WithinAny(path, []string{"/dev", "/proc"}) || fspath.WithinAny(path, systemDirs) && !fspath.Within(path, "/opt")
+// RunsOutside tells a path that no allowance makes writable, since what is in it counts outside the jail.
+func RunsOutside(path, home string) bool {
+	return fspath.WithinAny(path, []string{"/dev", "/proc"}) || fspath.WithinAny(path, systemDirs) && !fspath.Within(path, "/opt") ||
+		slices.ContainsFunc(startUpFiles, func(name string) bool {
+			return fspath.Within(path, filepath.Join(home, name)) || fspath.Within(filepath.Join(home, name), path)
+		})
+}
+
+// OwnDirectory returns the least that must be writable for an obstacle's path: its
+// subject, or a name below that if the subject holds the files of many programs.
+func OwnDirectory(o Obstacle, home string) string {
+	dir := o.Subject
+	for dir != o.Path && fspath.Within(o.Path, dir) && slices.ContainsFunc(commonDirs, func(name string) bool { return fspath.Within(filepath.Join(home, name), dir) }) {
+		next, _, _ := strings.Cut(strings.TrimPrefix(o.Path[len(dir):], "/"), "/")
+		dir = filepath.Join(dir, next)
+	}
+	return dir
 }

@@ -12,7 +12,7 @@ func (j *Jail) Protect(paths []string) { j.obeyed.Store(&paths) }
 
 // protectedPaths returns them all, as they are spelled.
 func (j *Jail) protectedPaths() (paths []string) {
-	for _, project := range j.projects {
+	for _, project := range slices.Concat(j.projects, j.planned().spec.Allowed.Write) {
 		for _, name := range protectedPaths {
 			paths = append(paths, filepath.Join(project, name))
 		}

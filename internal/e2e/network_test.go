@@ -144,6 +144,10 @@ func (in *island) questions(t *testing.T) {
 		user.Expect(c[1])
 	}
 	equal(t, "status", m.wait(cmd), 0)
+	user, cmd = m.atTerminal("ua", "sh", "--allow", "network", "-c", "curl -fsS https://seen.example/; true")
+	user.Expect("quit: ")
+	user.Type("q")
+	equal(t, "status after q", m.wait(cmd), 126)
 
 	// A yes to a host covers the ports that the user saw or would expect.
 	l := listen(t, publicAddress+":0")

@@ -11,8 +11,8 @@ const valued = "-b -B -c -C --orphan --create --force-create -m --message -F --f
 
 // Previews returns the arguments of the git commands that list, with NULs, the
 // files that a subcommand may rewrite. Each takes the paths of interest after
-// it. One that names no revision just fails.
-func Previews(verb string, args []string) (previews [][]string) {
+// it. One that names no revision just fails. git runs one and returns its output.
+func Previews(verb string, args []string, git func(args ...string) string) (previews [][]string) {
 	var operands, paths []string
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
@@ -57,9 +57,11 @@ func Previews(verb string, args []string) (previews [][]string) {
 			diff(first)
 		}
 	case verb == "checkout" || verb == "switch":
+		if first != "" && git("rev-parse", "--quiet", "--verify", first) == "" { // git makes a branch for a remote's
+			first = strings.TrimSpace(git("for-each-ref", "--count=1", "--format=%(refname)", "refs/remotes/*/"+first))
+		}
 		if first != "" {
 			diff("HEAD", first)
-			diff("HEAD", "origin/"+first) // git makes a branch for it
 		}
 		if has("-f", "--force", "--discard-changes") {
 			diff("HEAD")

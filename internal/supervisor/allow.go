@@ -81,8 +81,8 @@ func allowedPath(o Options, a allowance.Allowance, revoke bool) (_ allowance.All
 	if s.Config, err = o.Config.ForProject(o.Workspace); err != nil {
 		return a, "", err
 	}
-	if a.Kind == allowance.Write && slices.ContainsFunc(append(filepath.SplitList(os.Getenv("PATH")), o.Config.Home+"/.config"), func(dir string) bool { return !inside && fspath.Within(dir, path) }) {
-		warning = path + " holds programs or settings that count outside the jail, and commands can now change them"
+	if a.Kind == allowance.Write && slices.ContainsFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !inside && fspath.Within(dir, path) }) {
+		warning = path + " holds programs on your PATH, and commands can now change them"
 	}
 	return a, warning, jail.CheckAllowed(s.configuredSpec(), path, a.Kind == allowance.Write)
 }

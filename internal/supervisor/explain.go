@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,7 @@ type leads struct {
 	mu      sync.Mutex
 	named   []lead
 	failed  []*command
-	told    map[string]bool
+	told    map[string]string // remedies, by subject
 	touched sync.Map
 }
 
@@ -106,13 +107,17 @@ func (c *command) explainPath(path string, writes bool) (found bool) {
 	if writes {
 		o, found = j.WriteObstacle(path, c.grant)
 	}
-	if found = found && !slices.Contains(c.grant.Secrets, o.Path); found && c.run.isNews(o.Path) {
-		c.obstructed(c.describe(o, writes))
+	if found = found && !slices.Contains(c.grant.Secrets, o.Path); !found {
+		return false
 	}
-	return found
+	if x := c.describe(o, writes); c.run.isNews(o.Path, x.remedy) {
+		c.obstructed(x)
+	}
+	return true
 }
 
-func (r *run) isNews(subject string) bool {
+// isNews tells a subject that has had no line, and whose remedy is not that of another.
+func (r *run) isNews(subject, remedy string) bool {
 	l := &r.leads
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -120,12 +125,12 @@ func (r *run) isNews(subject string) bool {
 	if r.w.s.Explain {
 		limit *= 20
 	}
-	if l.told[subject] || len(l.told) == limit {
+	if _, again := l.told[subject]; again || len(l.told) == limit || strings.Contains(remedy, "ua allow") && slices.Contains(slices.Collect(maps.Values(l.told)), remedy) {
 		return false
 	} else if l.told == nil {
-		l.told = map[string]bool{}
+		l.told = map[string]string{}
 	}
-	l.told[subject] = true
+	l.told[subject] = remedy
 	return true
 }
 
@@ -139,73 +144,13 @@ func (c *command) obstructed(x explanation) {
 	say(s.remarks, message)
 }
 
-const (
-	stop     = "Do not retry or work around it; "
-	noRemedy = stop + "tell the user. No setting allows it."
-)
-
-func (s *Session) askFor(words ...string) string {
-	return stop + "ask the user to run `" + join(append([]string{"ua", "allow"}, words...)) + "` in " + s.workspace + "."
-}
-
-func (c *command) describe(o jail.Obstacle, writes bool) explanation {
-	s := c.run.w.s
-	x := explanation{kind: "read", rule: string(o.Rule)}
-	hides := "the jail hides " + o.Path + " from " + quote(c.text)
-	if x.reason = hides; writes {
-		x.kind, x.reason = "write", "the jail keeps "+quote(c.text)+" from writing "+o.Path
-	}
-	home, _, _ := s.grounds.host.Stat(s.Config.Home)
-	switch o.Rule {
-	case jail.WorkspaceSecret:
-		x.reason += ": it exists and is not empty, but looks like a secret that git does not track"
-		if x.remedy = s.askFor(x.kind, o.Path); !writes && len(c.beginning) > 0 {
-			x.remedy = s.askFor("read", o.Path, "--for", strings.Join(c.beginning, " "))
-		}
-	case jail.HiddenPath:
-		x.reason, x.remedy = x.reason+": "+o.Subject+" exists, and holds credentials or ua's own files", noRemedy
-		if fspath.WithinAny(o.Path, s.expand(s.Config.Sandbox.DeniedPaths)) {
-			x.reason = strings.TrimSuffix(x.reason, "holds credentials or ua's own files") + "is denied"
-			x.remedy = stop + "tell the user, who can take it out of sandbox.denied_paths."
-		}
-	case jail.NoDevice:
-		x.reason += ": the machine has that device"
-		x.remedy = fmt.Sprintf("%sask the user to add %q to sandbox.devices in %s.", stop, o.Subject, s.Config.File)
-	case jail.ProtectedFile:
-		x.reason += ": programs outside the jail obey it"
-		x.remedy = "A command that names the file asks the user about it. " + s.askFor("write", o.Path)
-	case jail.ReadOnlyGrant, jail.GitDirectory:
-		x.reason += fmt.Sprintf(": it was judged %s, which may not write there", c.class)
-		x.remedy = fmt.Sprintf(`%sask the user to add [[command]] program = %q, class = "write" to policy.toml.`, stop, c.name)
-	case jail.NotShown, jail.ReadOnlyPath:
-		x.reason += ": it lies outside the workspace"
-		if o.Rule == jail.NotShown && !writes {
-			x.reason += ", where " + o.Subject + " does exist"
-		}
-		switch rest := strings.TrimPrefix(o.Path, strings.TrimSuffix(o.Subject, "/")+"/"); {
-		case fspath.Within(o.Path, s.workspace):
-			x.reason, x.remedy = strings.TrimSuffix(x.reason, "lies outside the workspace")+"is read-only", stop+"tell the user. It is ua's own config, or not in sandbox.writable_paths."
-		case writes && jail.IsSystemPath(o.Path):
-			x.remedy = noRemedy
-		case !fspath.Within(home, o.Subject):
-			x.remedy = s.askFor(x.kind, o.Subject)
-		case writes && o.Path != o.Subject:
-			first, _, _ := strings.Cut(rest, "/")
-			x.remedy = strings.Replace(s.askFor("write", filepath.Join(o.Subject, first)), " run ", " create it and run ", 1)
-		default:
-			x.reason, x.remedy = hides+", but for a few toolchains and the workspace", "The user can show a directory in it with `ua allow read DIR`."
-		}
-	}
-	return x
-}
-
 // explainPorts tells of a server on the host's loopback that a command has looked for on the jail's.
 func (c *command) explainPorts() {
 	if c.route == nil {
 		return
 	}
 	c.route.unanswered.Range(func(port, _ any) bool {
-		if text := fmt.Sprint(port); hostListens(port.(uint16)) && c.run.isNews(text) {
+		if text := fmt.Sprint(port); hostListens(port.(uint16)) && c.run.isNews(text, "") {
 			c.obstructed(explanation{
 				"network", "host_ports", "the jail keeps " + quote(c.text) + " from the server on the host's port " + text + ": it has a loopback of its own",
 				c.run.w.s.askFor("port", text),
@@ -226,13 +171,4 @@ func hostListens(port uint16) bool {
 		}
 	}
 	return false
-}
-
-// beginningOf returns the words by which a grant would name a command.
-func beginningOf(args []string) []string {
-	n := min(1, len(args))
-	for n < min(3, len(args)) && args[n] != "" && strings.Trim(args[n], "abcdefghijklmnopqrstuvwxyz:") == "" {
-		n++
-	}
-	return args[:n]
 }

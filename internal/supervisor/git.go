@@ -74,11 +74,19 @@ func (s *Session) rewrites(dir, verb string, args []string) (paths []string) {
 	if at < 0 || s.grounds.survey == nil {
 		return nil
 	}
-	previews := gitconfig.Previews(verb, args[at+1:])
+	git := func(args ...string) string {
+		// With no answer the command runs, and the kernel still guards the files.
+		output, _ := s.jail().Probe(jail.Command{
+			Path: s.jail().Files().LookPath("git", environ.Get(s.env, "PATH"), dir), Args: append([]string{"git"}, args...),
+			Dir: dir, Env: append(slices.Clip(s.env), "GIT_OPTIONAL_LOCKS=0"),
+		})
+		return string(output)
+	}
+	previews := gitconfig.Previews(verb, args[at+1:], git)
 	if len(previews) == 0 {
 		return nil
 	}
-	repository, git := gitconfig.Around(s.jail().Files(), dir), s.jail().Files().LookPath("git", environ.Get(s.env, "PATH"), dir)
+	repository := gitconfig.Around(s.jail().Files(), dir)
 	present, absent := s.jail().ProtectedPaths()
 	specs := []string{"--"}
 	for _, path := range slices.Concat(present, absent) {
@@ -86,13 +94,11 @@ func (s *Session) rewrites(dir, verb string, args []string) (paths []string) {
 			specs = append(specs, ":(top,literal)"+name)
 		}
 	}
-	if git == "" || repository.Own == "" || len(specs) == 1 {
+	if repository.Own == "" || len(specs) == 1 {
 		return nil
 	}
 	for _, preview := range previews {
-		// With no answer the command runs, and the kernel still guards the files.
-		listing, _ := s.jail().Probe(jail.Command{Path: git, Args: slices.Concat([]string{"git"}, preview, specs), Dir: dir, Env: append(slices.Clip(s.env), "GIT_OPTIONAL_LOCKS=0")})
-		for name := range strings.SplitSeq(string(listing), "\x00") {
+		for name := range strings.SplitSeq(git(append(preview, specs...)...), "\x00") {
 			if path := filepath.Join(repository.Top, strings.TrimLeft(name, "\n")); name != "" && !slices.Contains(paths, path) && len(paths) < maxArgsSeen && s.needsNaming(path) {
 				paths = append(paths, path)
 			}
