@@ -90,6 +90,11 @@ denied_domains = ["secret.example.org"]`)
 		m.sh(allowNetwork, "curl -fs --noproxy '*' "+url, failure, says, "!hello")
 	}
 	m.sh(allowNetwork, "curl -fsS --connect-to leak.test:443:example.net:443 https://leak.test/", failure, "rule server-name")
+	m.sh(allowNetwork, "curl -fs https://later.example/", failure, "`ua allow host later.example`")
+	m.outside("ua allow host later.example && ua allow host secret.example.org")
+	m.sh(allowNetwork, "curl -fs https://later.example/", 0, "hello from later.example")
+	m.sh(allowNetwork, "curl -fs https://secret.example.org/", failure, "rule denied_domains")
+	m.sh("", "as-build curl -fs https://later.example/", failure, "rule no-grant")
 	in.resolved.Range(func(name, _ any) bool {
 		if strings.Contains(name.(string), "leak") || name == "secret.example.org." {
 			t.Errorf("%s was resolved", name)
