@@ -136,8 +136,13 @@ func (f *frame) resume(name string, args []string) error {
 		j.reported = ""
 		scriptOf(f.ctx).cancel(ending{status: statusSuspended, spares: true})
 		return interp.ExitStatus(statusSuspended)
-	case <-f.ctx.Done():
+	case <-f.ctx.Done(): // Ctrl-C came before the job had the terminal
 		_ = j.signal(unix.SIGINT)
+		select {
+		case <-j.done:
+			f.jobs.hide(j)
+		case <-time.After(time.Second): // it withstands the signal, and goes on as a job
+		}
 		return f.ctx.Err()
 	case <-j.done:
 	}
