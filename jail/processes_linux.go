@@ -13,6 +13,9 @@ type process struct {
 	pid, parent, group, session int // as the supervisor knows them
 	id, thread, groupID         int // as the process itself does
 	filters                     int // of seccomp
+	threads                     int
+	private, shared             int // bytes of memory that no file on a disk holds
+	state                       string
 }
 
 // lookUp returns the zero process for one that has gone.
@@ -37,9 +40,23 @@ func readProcess(dir string) (p process) {
 			p.session, _ = outerAndInner(value)
 		case "Seccomp_filters":
 			p.filters, _ = outerAndInner(value)
+		case "Threads":
+			p.threads, _ = outerAndInner(value)
+		case "RssAnon", "VmSwap":
+			p.private += bytesOf(value)
+		case "RssShmem":
+			p.shared = bytesOf(value)
+		case "State":
+			p.state, _, _ = strings.Cut(strings.TrimSpace(value), " ")
 		}
 	}
 	return p
+}
+
+// bytesOf reads a size in kB.
+func bytesOf(size string) int {
+	kB, _ := outerAndInner(size)
+	return kB << 10
 }
 
 // outerAndInner reads a list of ids, one for each PID namespace.
@@ -64,14 +81,9 @@ func (p process) hasThread(id int) bool {
 
 // neighbours lists the processes that share a PID namespace with one.
 func neighbours(pid int) (all []process) {
-	namespace := func(name string) uint64 {
-		var st syscall.Stat_t
-		_ = syscall.Stat("/proc/"+name+"/ns/pid", &st) // another user's matches none
-		return st.Ino
-	}
-	wanted := namespace(strconv.Itoa(pid))
+	wanted := namespaceOf(strconv.Itoa(pid))
 	for _, name := range numbered("/proc") {
-		if wanted == 0 || namespace(name) != wanted {
+		if wanted == 0 || namespaceOf(name) != wanted {
 			continue
 		}
 		if p := readProcess("/proc/" + name); p.pid != 0 {
@@ -79,6 +91,13 @@ func neighbours(pid int) (all []process) {
 		}
 	}
 	return all
+}
+
+// namespaceOf identifies a process's PID namespace. It is 0 for another user's process.
+func namespaceOf(pid string) uint64 {
+	var st syscall.Stat_t
+	_ = syscall.Stat("/proc/"+pid+"/ns/pid", &st)
+	return st.Ino
 }
 
 func numbered(dir string) (ids []string) {
