@@ -72,7 +72,7 @@ func readProject(workspace string) (*document, error) {
 // lay also names what it has withheld for want of trust.
 func (c *Config) lay(d *document, trusted bool) (_ *Config, withheld []string, err error) {
 	laid := *c
-	laid.hasProject = true
+	laid.hasProject, laid.limitFiles = true, map[string]string{}
 	var p policy
 	keys := laid.keys()
 	for i, k := range keys {
@@ -88,6 +88,9 @@ func (c *Config) lay(d *document, trusted bool) (_ *Config, withheld []string, e
 				laid.warnf("%s: %s has no effect in a project's file: only %s can set it", n.source, name, c.File)
 			case !trusted:
 				laid, withheld = before, append(withheld, name)
+			}
+			if laid.Sandbox.Limits != before.Sandbox.Limits || laid.LLM != before.LLM {
+				laid.limitFiles[name] = n.source[:strings.LastIndexByte(n.source, ':')]
 			}
 			return nil
 		}
@@ -148,6 +151,12 @@ func (c *Config) tightens(before *Config) bool {
 	fewer(&rest.Run.KeepEnv, before.Run.KeepEnv)
 	lower(&s.ConnectionsPerMinute, old.ConnectionsPerMinute)
 	lower(&s.ConnectionBurst, old.ConnectionBurst)
+	lower(&s.Limits.MemoryMB, old.Limits.MemoryMB)
+	lower(&s.Limits.Pids, old.Limits.Pids)
+	lower(&s.Limits.CPUSeconds, old.Limits.CPUSeconds)
+	lower(&s.Limits.DiskMBPerSec, old.Limits.DiskMBPerSec)
+	lower(&s.Limits.CommandSecs, old.Limits.CommandSecs)
+	lower(&s.Limits.SessionSecs, old.Limits.SessionSecs)
 	lower(&m.MaxAgentIterations, before.LLM.MaxAgentIterations)
 	lower(&m.MaxCommandsPerBatch, before.LLM.MaxCommandsPerBatch)
 	lower(&m.CommandTimeoutSecs, before.LLM.CommandTimeoutSecs)
