@@ -132,7 +132,7 @@ func (f *frame) spawn(p process, j *job, streams *streams, umask int) error {
 			Path: p.path, Args: p.args, Umask: umask, AllSignals: p.AllSignals,
 			Attr: &syscall.ProcAttr{Dir: f.hc.Dir, Env: env, Files: streams.fds, Sys: sys},
 			Listen: func(listener *os.File) error {
-				return f.link.tell(wire.Request{Op: wire.Listening, ID: p.ID}, listener)
+				return f.link.tell(wire.Request{Op: wire.Listening, ID: p.ID, Jobs: jobOf(f.ctx) != nil}, listener)
 			},
 			Wait: func(pid int) {
 				started(pid)

@@ -70,6 +70,9 @@ func printHealth(w io.Writer, h supervisor.Health) {
 	row("namespaces", when(h.Namespaces, "user, mount, PID, network, IPC, UTS"))
 	row("Landlock", when(h.LandlockABI > 0, fmt.Sprintf("ABI %d", h.LandlockABI)))
 	row("seccomp", when(h.Seccomp, "allow list"))
+	for _, l := range h.Limits {
+		row("limit", describeLimit(l))
+	}
 	row("workspace", h.Workspace)
 	row("config", strings.Join(h.ConfigFiles, ", "))
 	row("audit log", h.AuditLog)
@@ -89,6 +92,17 @@ func printHealth(w io.Writer, h supervisor.Health) {
 		fmt.Fprintf(w, "\n%s\n", escapeLines(h.Problem))
 	}
 	printSetups(w, h.Tools)
+}
+
+func describeLimit(l supervisor.Held) string {
+	if l.Value == 0 {
+		return fmt.Sprintf("%s: off (%s)", l.Name, l.Key)
+	}
+	how := "NOT ENFORCED"
+	if len(l.Mechanisms) > 0 {
+		how = "by " + strings.Join(l.Mechanisms, ", ")
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s: %d %s (%s), %s; %s", l.Name, l.Value, l.Unit, l.Key, how, l.Note), "; ")
 }
 
 func printSetups(w io.Writer, setups []agent.Setup) {

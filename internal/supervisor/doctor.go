@@ -8,6 +8,7 @@ import (
 	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/agent"
 	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail"
 )
 
 // Health is what this machine enforces, found by building a jail.
@@ -16,6 +17,7 @@ type Health struct {
 	Namespaces  bool     `json:"namespaces"`
 	LandlockABI int      `json:"landlock_abi"`
 	Seccomp     bool     `json:"seccomp"`
+	Limits      []Held   `json:"limits"`
 	Workspace   string   `json:"workspace"`
 	ConfigFiles []string `json:"config_files"`
 	AuditLog    string   `json:"audit_log"`
@@ -35,11 +37,39 @@ type Dropped struct {
 	Kind string `json:"kind"`
 }
 
+// Held is a limit and what holds it.
+type Held struct {
+	Name  string `json:"name"`
+	Key   string `json:"key"`
+	Value int    `json:"value"` // 0 if it is off
+	Unit  string `json:"unit"`
+	// Mechanisms are among cgroup, rlimit, polling and timer. With none it is not enforced.
+	Mechanisms []string `json:"mechanisms"`
+	Note       string   `json:"note,omitempty"`
+}
+
+func (s *Session) held() (all []Held) {
+	kernels := s.resourceLimits()
+	for i, l := range append(kernels, s.commandLimit(), s.sessionLimit()) {
+		h := Held{Name: l.name, Key: l.key, Value: l.value, Unit: l.unit, Mechanisms: []string{}}
+		switch {
+		case l.value == 0:
+		case i < len(kernels):
+			e := s.jail().Enforcement(jail.Limit(i))
+			h.Mechanisms, h.Note = append(h.Mechanisms, e.Mechanisms...), e.Note
+		default:
+			h.Mechanisms = []string{"timer"}
+		}
+		all = append(all, h)
+	}
+	return all
+}
+
 // Examine builds a jail, starts a shell in it, and reports on both.
 func Examine(o Options) Health {
 	h := Health{
 		Mode: string(modeOf(o.Config)), AuditLog: o.Config.Audit.Path,
-		ConfigFiles: append([]string{}, o.Config.Files...), Dropped: []Dropped{}, Withheld: []string{}, Notices: []string{},
+		ConfigFiles: append([]string{}, o.Config.Files...), Dropped: []Dropped{}, Withheld: []string{}, Notices: []string{}, Limits: []Held{},
 	}
 	self, _ := os.Executable()                                                       // the jail reports a failure
 	link := filepath.Join(filepath.Dir(o.Config.DataDir), "unixagent-shell", "bash") // beside the data, which jails hide
@@ -79,6 +109,6 @@ func (h *Health) tryJail(o Options) error {
 	}
 	layers := s.jail().Layers()
 	h.Namespaces, h.LandlockABI, h.Seccomp = layers.Namespaces, layers.Landlock, layers.Seccomp
-	h.Notices = append(h.Notices, s.notices()...)
+	h.Limits, h.Notices = s.held(), append(h.Notices, s.notices()...)
 	return nil
 }

@@ -11,13 +11,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 	"github.com/unixagent/ua/llm"
 )
-
-// stopGrace is how long a shell has to stop a command before it is replaced.
-const stopGrace = 5 * time.Second
 
 // pilot is a shell while a model drives it.
 type pilot struct {
@@ -48,6 +46,7 @@ func (s *Session) Exec(instruction string, input io.Reader, asJSON bool) (int, e
 		warn(notice)
 	}
 	interrupts, ended := s.watchSignals(cancel)
+	defer context.AfterFunc(s.lifetime(), cancel)()
 	status, err := model.Run(ctx, llm.Task{
 		Instruction: instruction, Input: input,
 		Surroundings: s.surroundings("The shell starts in " + s.dir + ". Its standard input is empty and it has no terminal."),
@@ -57,6 +56,11 @@ func (s *Session) Exec(instruction string, input io.Reader, asJSON bool) (int, e
 	select {
 	case sig := <-ended:
 		return 128 + int(sig), nil
+	case <-s.lifetime().Done():
+		if !s.limited.toldOfEnd.Load() {
+			warn(s.sessionLimit().report(s, audit.Event{Type: audit.Violation}, "stopped the instruction"))
+		}
+		return statusTimedOut, nil
 	default:
 		return status, err
 	}
@@ -171,22 +175,16 @@ func (a *pilot) run(ctx context.Context, r *run, output io.Writer) (llm.Result, 
 		return llm.Result{Status: StatusFailed, Note: "The command did not run, because the shell was restarted before it."}, nil
 	}
 	done := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		a.s.asker.cancel()
-		_ = w.conn.Send(wire.Order{Kind: wire.Interrupt, ID: r.id}) // the shell may have ended
-		select {
-		case <-done:
-		case <-time.After(stopGrace):
-			w.conn.Close()
-		}
-	})
+	stop := context.AfterFunc(ctx, func() { r.interrupt(done) })
 	if clock, ok := output.(interface{ Pause() func() }); ok {
 		r.pause = clock.Pause
 	}
 	drain := a.capture(output)
 	report, o := r.execute()
 	close(done)
-	stop()
+	if !stop() {
+		r.noteModelTimeout(context.Cause(ctx))
+	}
 	drain()
 	result := llm.Result{Status: report.Status, Network: o.network, Private: o.private}
 	switch no := o.refusal; {
@@ -200,7 +198,7 @@ func (a *pilot) run(ctx context.Context, r *run, output io.Writer) (llm.Result, 
 	case o.skipped:
 		result.Refusal = "the user skipped a part of it"
 	}
-	if report.Op == wire.Done {
+	if report.Op == wire.Done || a.s.lifetime().Err() != nil && a.s.relay == nil {
 		return result, nil
 	}
 	result.Note = "The shell ended and a new one was started, so the directory, variables and jobs are reset."
