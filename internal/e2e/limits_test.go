@@ -53,7 +53,7 @@ func TestALimitEndsItsCommandAndNotTheShell(t *testing.T) {
 	}{
 		{"private memory", "max_memory_mb", 100, "probe use memory=150 await=done"},
 		{"shared memory", "max_memory_mb", 100, "probe use shared=150 await=done"},
-		{"memory of two", "max_memory_mb", 100, "bash -c 'for i in 1 2; do probe use memory=70 await=done & done; wait -n && wait -n'"},
+		{"memory of two", "max_memory_mb", 100, "sh -c 'for i in 1 2; do probe use memory=70 await=done || touch done lost & done; wait; ! rm lost 2> /dev/null'"},
 		{"memory of a stray", "max_memory_mb", 100, "probe use untag memory=150 await=done"},
 		{"files in memory", "max_memory_mb", 100, "sh -c 'head -c 150M /dev/zero > /dev/shm/big && " + stay + "'"},
 		{"threads", "max_pids", 30, "probe use threads=50 await=done"},
@@ -195,6 +195,16 @@ func TestATimeoutEndsAChainInAShellThatGoesOn(t *testing.T) {
 			m.met(server.ToolResults()[1], key, 3)
 		})
 	}
+}
+
+func TestAPromptOutlivesATimeout(t *testing.T) {
+	m := limitedMachine(t, "command_timeout_secs = 2")
+	p := m.atPrompt()
+	p.enter("sleep 610 &")
+	m.met(p.enter("sleep 611"), "sandbox.command_timeout_secs", 2)
+	equal(t, "status", p.enter("echo $?"), "124")
+	m.awaitCount("sleep 611", 0)
+	m.awaitCount("sleep 610", 1)
 }
 
 func TestAQuestionStopsTheTimeout(t *testing.T) {
