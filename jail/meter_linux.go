@@ -174,7 +174,7 @@ func (m *meter) plan() {
 
 // timeToReach is how soon a program that does nothing else could get from here to a limit.
 func (m *meter) timeToReach(memory, tasks int) time.Duration {
-	const perMegabyte, perTask = 250 * time.Microsecond, 100 * time.Microsecond
+	const perMegabyte, perTask = 250 * time.Microsecond, 250 * time.Microsecond
 	reach := longest
 	if m.limits[Memory] != 0 {
 		reach = min(reach, time.Duration(m.limits[Memory]-memory/megabyte)*perMegabyte)
