@@ -36,6 +36,7 @@ type Jail struct {
 	proxyPort int
 	secrets   watchlist
 	purpose   purpose
+	meter     *meter
 
 	keeper  int
 	vacated bool
@@ -164,6 +165,7 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 		spec.ProxyPort = 0
 	}
 	j.proxyPort, j.gate.Listen = spec.ProxyPort, j.listenAtGate
+	j.meter = j.newMeter(spec.Limits)
 	build = order{Op: kind, Layers: j.layers}
 	if build.Self, err = os.Executable(); err != nil {
 		return build, err
@@ -298,6 +300,7 @@ func (j *Jail) Close() {
 	if j.keeper == 0 {
 		return
 	}
+	defer j.meter.close()
 	j.Kill()
 	j.conn.Close()
 	j.gate.Close()

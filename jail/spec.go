@@ -62,6 +62,8 @@ type Spec struct {
 	// ProxyPort is where on its loopback commands find the proxy, or 0 for no way out.
 	ProxyPort int
 
+	Limits Limits
+
 	SharedTmp bool   // show the host's /tmp
 	Host      bool   // show the whole machine, read-only
 	Trace     bool   // tell the Watcher of every path

@@ -23,6 +23,8 @@ type Watcher struct {
 	Signal SignalJudge
 	// Touched is used if the jail's Layers Trace.
 	Touched func(Touch)
+	// Account is charged with what the command uses, and closed when it has ended.
+	Account *Account
 }
 
 // Touch is a path that a system call names.
@@ -33,7 +35,11 @@ type Touch = seccomp.Touch
 func (j *Jail) Watch(listener *os.File, w Watcher) {
 	h := seccomp.Handlers{Violation: w.Violation, Refused: w.Refused, Attach: w.Attach, Sockets: j.sockets, Unbrokered: !j.layers.filter().BrokerSockets}
 	var f family
-	h.Started = func(pid int) { f.pids.Store(pid, true) }
+	defer w.Account.Close()
+	h.Started = func(pid int) {
+		f.pids.Store(pid, true)
+		w.Account.noteProgram(pid)
+	}
 	h.Exec = func(e Exec) error {
 		h.Started(e.PID)
 		return w.Exec(e)

@@ -50,6 +50,7 @@ type Config struct {
 
 	user, system policy
 	hasProject   bool
+	limitFiles   map[string]string // by key, where a project has set one
 }
 
 // Sandbox is the [sandbox] table. Its paths are as written: see ExpandPath.
@@ -79,10 +80,7 @@ type Sandbox struct {
 	ConnectionBurst      int
 	DomainRates          []netproxy.DomainRate
 
-	// Zero stands for a limit that follows from the machine's size.
-	MaxMemoryMB   int
-	MaxPids       int
-	MaxCPUSeconds int
+	Limits Limits
 }
 
 // SecretReader shows a secret of the workspace to the commands that begin in certain ways.
@@ -151,6 +149,8 @@ func defaults() *Config {
 
 			ConnectionsPerMinute: 600,
 			ConnectionBurst:      50,
+
+			Limits: defaultLimits(),
 		},
 		Approval: Approval{Default: "auto", TimeoutSecs: 300},
 		Shell:    Shell{BashFallback: true},
@@ -229,7 +229,6 @@ func (c *Config) warnOfNoEffect(root *node) {
 	if c.Sandbox.Network == "none" {
 		warn(`with network = "none"`, "allowed_domains", "allowed_networks", "host_ports", "unix_sockets")
 	}
-	warn("in this version: the limit is not enforced", "max_memory_mb", "max_pids", "max_cpu_seconds")
 }
 
 func (c *Config) warnf(format string, args ...any) {

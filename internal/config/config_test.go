@@ -93,6 +93,9 @@ proxy_port = 1
 max_memory_mb = 2
 max_pids = 3
 max_cpu_seconds = 4
+max_disk_mb_per_sec = 5
+command_timeout_secs = 6
+session_timeout_secs = 7
 denied_domains = ["*.A.example:25"]
 denied_networks = ["::ffff:1.2.3.0/120"]
 registries = "ask"
@@ -126,23 +129,14 @@ retain_days = 0
 		false, "permissive", []string{"~/w/"}, []string{"r"}, []string{"$CWD/d"}, []string{"/dev/dri"}, []SecretReader{{".env", []string{"npm test"}}}, "private", "full",
 		[]netproxy.Pattern{}, []netproxy.Pattern{mail}, []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}, []netip.Prefix{netip.MustParsePrefix("1.2.3.0/24")},
 		"ask", []string{"make"}, []PublishedPort{{3000, 3000}, {8080, 80}}, []int{5432}, []string{"/run/s"}, 1,
-		0, 7, []netproxy.DomainRate{{Pattern: mail, PerMinute: 6}}, 2, 3, 4,
+		0, 7, []netproxy.DomainRate{{Pattern: mail, PerMinute: 6}}, Limits{2, 3, 4, 5, 6, 7},
 	})
 	equal(t, c.Approval, Approval{"step", []guard.Class{guard.Write, guard.Network}, true, 5})
 	equal(t, c.Credentials, Credentials{[]string{"ssh"}})
 	equal(t, c.Shell, Shell{false})
 	equal(t, c.LLM, LLM{"openai", "m", "http://localhost:1/v1", "pass x", 1, 2, 3, 4, 5, 6, 7, 8, 9})
 	equal(t, c.Audit, Audit{c.ConfigDir + "/logs/a.jsonl", 0})
-
-	inert := strings.Fields("max_memory_mb max_pids max_cpu_seconds")
-	if len(c.Warnings) != len(inert) {
-		t.Fatalf("warnings: %q", c.Warnings)
-	}
-	for i, name := range inert {
-		if want := c.File + ":" + strconv.Itoa(17+i) + ": sandbox." + name + " has no effect"; !strings.HasPrefix(c.Warnings[i], want) {
-			t.Errorf("got %q, want %q", c.Warnings[i], want)
-		}
-	}
+	equal(t, c.Warnings, []string(nil))
 }
 
 func TestWrittenDefaultsGiveNoWarning(t *testing.T) {

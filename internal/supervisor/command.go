@@ -39,6 +39,7 @@ type command struct {
 	span      *span // if it may write
 	targets   []string
 	beginning []string // of its arguments, as a grant of a secret would name it
+	account   atomic.Pointer[jail.Account]
 
 	askedRules []string               // that the user has answered for it
 	kills      bool                   // it may signal the jobs of the jail
@@ -117,12 +118,12 @@ func withOutcome(e audit.Event, status int, started time.Time) audit.Event {
 }
 
 // watch serves the command's listener, and calls ended when its last process has gone.
-func (c *command) watch(listener *os.File, ended func()) {
+func (c *command) watch(listener *os.File, account *jail.Account, ended func()) {
 	defer ended()
 	watcher := c.watcher()
 	network, end := c.route.open()
 	defer end()
-	watcher.Network = network
+	watcher.Network, watcher.Account = network, account
 	c.run.w.s.jail().Watch(listener, watcher)
 }
 

@@ -110,7 +110,7 @@ func (c *command) explainPath(path string, writes bool) (found bool) {
 	if found = found && !slices.Contains(c.grant.Secrets, o.Path); !found {
 		return false
 	}
-	if x := c.describe(o, writes); c.run.isNews(o.Path, x.remedy) {
+	if x := c.explanationOf(o, writes); c.run.isNews(o.Path, x.remedy) {
 		c.obstructed(x)
 	}
 	return true

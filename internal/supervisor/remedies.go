@@ -17,7 +17,7 @@ func (s *Session) askFor(words ...string) string {
 	return stop + "if it is needed, ask the user to run `" + join(append([]string{"ua", "allow"}, words...)) + "` in " + s.workspace + "."
 }
 
-func (c *command) describe(o jail.Obstacle, writes bool) explanation {
+func (c *command) explanationOf(o jail.Obstacle, writes bool) explanation {
 	s := c.run.w.s
 	x := explanation{kind: "read", rule: string(o.Rule)}
 	hides := "the jail hides " + o.Path + " from " + quote(c.text)

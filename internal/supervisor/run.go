@@ -26,6 +26,7 @@ type run struct {
 	finished  atomic.Int32 // commands
 	// pause stops the script's timeout, if it has one, while the user is asked.
 	pause func() (resume func())
+	bound bound
 
 	watch      *watch // guarded by the grounds
 	leads      leads
@@ -112,7 +113,7 @@ func (r *run) execute() (wire.Request, outcome) {
 	if r.w.caller == nil {
 		r.w.s.heard.forget()
 	}
-	report := r.w.order(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Stepped: stepped, AllSignals: !r.w.s.Config.Signals.IsEmpty(), Bash: r.w.s.bash(), Ruled: r.w.s.ruled(), Wrap: r.wrap()})
+	report := r.orderWithinLimits(wire.Order{Kind: wire.Run, ID: r.id, Script: r.script, Stepped: stepped, AllSignals: !r.w.s.Config.Signals.IsEmpty(), Bash: r.w.s.bash(), Ruled: r.w.s.ruled(), Wrap: r.wrap()})
 	if r.endWatch(); r.w.caller == nil {
 		r.explain()
 	}

@@ -31,6 +31,7 @@ type worker struct {
 	setup    wire.Setup // as far as it bears on a verdict
 	standing approval.Standing
 	wrapped  *wrapper.Call // if its script came in a wrapper
+	metered  metered
 
 	reports chan wire.Request // closed when the worker has gone
 	alive   context.Context   // ends with the worker, and withdraws its questions
@@ -103,11 +104,13 @@ func (w *worker) listen() {
 		case wire.Listening:
 			if c := w.command(request.ID, false); c != nil && len(files) == 1 && w.caller == nil {
 				release, leave := c.holdWatch(), w.s.guest.enter(c)
-				go c.watch(files[0], func() { release(); leave() })
+				ended := c.openAccount(request.Jobs, func() { release(); leave() })
+				go c.watch(files[0], c.account.Load(), ended)
 				files = nil
 			}
 		case wire.Finished:
 			if c := w.command(request.ID, true); c != nil {
+				c.settle(request.Status)
 				c.finish(request.Status, "")
 			}
 		case wire.Hello, wire.Line, wire.Done, wire.Exited:
