@@ -47,7 +47,6 @@ func Janitor(args []string) error {
 	if len(args) != 1 {
 		return errors.New("only ua itself starts a janitor")
 	}
-	_ = unix.CloseRange(3, 2+1<<20, unix.CLOSE_RANGE_CLOEXEC) // it starts nothing
 	inherit(args[0], true)
 	return nil
 }

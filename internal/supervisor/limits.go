@@ -62,10 +62,11 @@ func (l limit) Error() string {
 // report logs that the limit has led to what, and returns the line for the user.
 func (l limit) report(s *Session, e audit.Event, what string) string {
 	e.Kind, e.Rule, e.Reason = "limit", l.key, "reached "+l.Error()
-	_ = s.record(e) // a failure refuses the next command
 	table, name, _ := strings.Cut(l.key, ".")
-	line, _ := s.redactor.Redact(fmt.Sprintf("%s: it %s. %sThe same command would meet it again, so do not retry: tell the user, who can raise it with `%s = %d` under [%s] in %s.",
-		what, e.Reason, l.hint, name, 2*l.value, table, s.Config.FileOfLimit(l.key)))
+	setting := fmt.Sprintf("raise it with `%s = %d` under [%s] in %s.", name, 2*l.value, table, s.Config.FileOfLimit(l.key))
+	e.Remedy = "The user can " + setting
+	_ = s.record(e) // a failure refuses the next command
+	line, _ := s.redactor.Redact(fmt.Sprintf("%s: it %s. %sThe same command would meet it again, so do not retry: tell the user, who can %s", what, e.Reason, l.hint, setting))
 	if l.key == s.sessionLimit().key {
 		s.limited.toldOfEnd.Store(true)
 	}
