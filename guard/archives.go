@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/unixagent/ua/guard/internal/getopt"
+	"github.com/unixagent/ua/internal/getopt"
 )
 
 func (c *call) tar() {

@@ -1,6 +1,6 @@
 package guard
 
-import "github.com/unixagent/ua/guard/internal/getopt"
+import "github.com/unixagent/ua/internal/getopt"
 
 // buildTools compile, test and run tasks.
 var buildTools = [...]tool{

@@ -9,7 +9,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/unixagent/ua/guard/internal/getopt"
+	"github.com/unixagent/ua/internal/getopt"
 )
 
 // plainBuiltins change nothing that the judge follows.

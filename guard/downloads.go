@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/unixagent/ua/guard/internal/getopt"
+	"github.com/unixagent/ua/internal/getopt"
 )
 
 // saves notes the file that a download is written to.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unixagent/ua/guard/internal/getopt"
 	"github.com/unixagent/ua/guard/internal/inline"
+	"github.com/unixagent/ua/internal/getopt"
 )
 
 func (c *call) sed() {

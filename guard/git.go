@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unixagent/ua/guard/internal/getopt"
+	"github.com/unixagent/ua/internal/getopt"
 )
 
 // Git's subcommands that need no look at their operands.

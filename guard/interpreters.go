@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unixagent/ua/guard/internal/getopt"
 	"github.com/unixagent/ua/guard/internal/inline"
+	"github.com/unixagent/ua/internal/getopt"
 )
 
 const interpreters = "python node tsx ts-node perl ruby php lua Rscript pwsh " + otherInterpreters

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unixagent/ua/guard/internal/getopt"
+	"github.com/unixagent/ua/internal/getopt"
 )
 
 // execsThrough judges `uv run pytest` and its like, and reports whether the

@@ -3,7 +3,7 @@ package guard
 import (
 	"strings"
 
-	"github.com/unixagent/ua/guard/internal/getopt"
+	"github.com/unixagent/ua/internal/getopt"
 )
 
 // A build runs unasked because its code is the project's or a registry's. The

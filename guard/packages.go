@@ -1,6 +1,6 @@
 package guard
 
-import "github.com/unixagent/ua/guard/internal/getopt"
+import "github.com/unixagent/ua/internal/getopt"
 
 // packageManagers fetch from registries, which is part of building.
 var packageManagers = [...]tool{

@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/unixagent/ua/guard/internal/getopt"
+	"github.com/unixagent/ua/internal/getopt"
 )
 
 // Scripts by which projects are built and tested, without their extension.

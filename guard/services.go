@@ -1,6 +1,6 @@
 package guard
 
-import "github.com/unixagent/ua/guard/internal/getopt"
+import "github.com/unixagent/ua/internal/getopt"
 
 // services talk to other machines, or to a daemon that has privilege.
 var services = [...]tool{

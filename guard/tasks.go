@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/unixagent/ua/guard/internal/getopt"
+	"github.com/unixagent/ua/internal/getopt"
 )
 
 // The words in the names of a project's tasks.

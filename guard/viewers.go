@@ -1,6 +1,6 @@
 package guard
 
-import "github.com/unixagent/ua/guard/internal/getopt"
+import "github.com/unixagent/ua/internal/getopt"
 
 // viewers only read, unless an option says otherwise.
 var viewers = [...]tool{

@@ -29,8 +29,8 @@ var homeSecrets = []string{
 // startUpFiles lie in the home, and the user's shells, git or desktop run what they say.
 var startUpFiles = []string{
 	".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".zshenv", ".zprofile", ".zshrc", ".zlogin",
-	".gitconfig", ".vimrc", ".tmux.conf", ".xprofile", ".xinitrc", "bin", ".local/bin",
-	".config/git", ".config/fish", ".config/systemd", ".config/autostart", ".config/environment.d",
+	".gitconfig", ".vimrc", ".vim", ".emacs", ".emacs.d", ".tmux.conf", ".xprofile", ".xinitrc", "bin", ".local/bin",
+	".config/git", ".config/fish", ".config/nvim", ".config/systemd", ".config/autostart", ".config/environment.d",
 }
 
 // commonDirs lie in the home, and hold a directory for each program.

@@ -19,6 +19,7 @@ func (p *planner) addAllowed() {
 			e.Writer = never
 		}
 		switch f := p.resolve(path); {
+		case fspath.Within(path, p.spec.Workspace) && p.exposes(p.spec.Workspace):
 		case !f.exists || len(f.links) > 0:
 			p.notices = append(p.notices, fmt.Sprintf("%s is gone or has become a link, so the jail does not show it; `ua allow --revoke` forgets it", path))
 		case p.exposes(path) && p.holder(path).Writer != Read, e.Writer == never && p.shows(path):
@@ -34,6 +35,9 @@ func CheckAllowed(spec Spec, path string, write bool) error {
 	spec.Readable, spec.Writable, spec.State = []string{path}, nil, os.DevNull
 	if write {
 		spec.Readable, spec.Writable = nil, spec.Readable
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
+		return fmt.Errorf("%s is a socket: add it to sandbox.unix_sockets in the config", path)
 	}
 	p, err := plan(spec, "/", func() []string { return nil })
 	if err != nil {

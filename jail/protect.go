@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -49,8 +50,11 @@ func (j *Jail) protections(g Grant) []entry {
 		}
 	}
 	for _, path := range j.protectedPaths() {
-		if paths := host.guarded(path); !slices.ContainsFunc(g.Files, func(file string) bool { return fspath.WithinAny(file, paths) }) {
+		paths := host.guarded(path)
+		if !slices.ContainsFunc(g.Files, func(file string) bool { return fspath.WithinAny(file, paths) }) {
 			fixed = append(fixed, paths...)
+		} else if f := host.resolve(path); f.dir {
+			fixed = append(fixed, besides(f.path, g.Files)...)
 		}
 	}
 	slices.Sort(fixed) // a directory before what it holds
@@ -64,6 +68,22 @@ func (j *Jail) protections(g Grant) []entry {
 	}
 	sortEntries(entries)
 	return entries
+}
+
+// besides returns all that is in a directory but some files and the way to them.
+func besides(dir string, files []string) (paths []string) {
+	if fspath.WithinAny(dir, files) {
+		return nil
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if path := filepath.Join(dir, e.Name()); !slices.ContainsFunc(files, func(file string) bool { return fspath.Within(file, path) }) {
+			paths = append(paths, path)
+		} else if e.IsDir() {
+			paths = append(paths, besides(path, files)...)
+		}
+	}
+	return paths
 }
 
 // guarded returns what must stay as it is for path to keep its contents: the
@@ -80,11 +100,17 @@ func (r resolver) guarded(path string) (paths []string) {
 }
 
 // ProtectedPaths returns, with their links resolved, the protected paths that
-// lie where commands write. No mount can guard the absent ones.
+// lie where commands write, and the links. No mount can guard the absent ones.
 func (j *Jail) ProtectedPaths() (present, absent []string) {
 	l, host := j.planned().layout, resolver{}
 	for _, path := range j.protectedPaths() {
-		if f := host.resolve(path); j.mode != Off && !l.exposes(f.path) {
+		f := host.resolve(path)
+		for _, link := range f.links {
+			if l.exposes(link.path) {
+				present = append(present, link.path)
+			}
+		}
+		if j.mode != Off && !l.exposes(f.path) {
 			continue
 		} else if f.exists {
 			present = append(present, f.path)

@@ -168,6 +168,9 @@ func checkChoice(s string, choices []string) error {
 	if slices.Contains(choices, s) {
 		return nil
 	}
+	if s == "" {
+		return fmt.Errorf("the value is empty (the choices are %s)", strings.Join(choices, ", "))
+	}
 	return fmt.Errorf("unknown value %q: the nearest is %q (the choices are %s)", s, nearest(s, choices), strings.Join(choices, ", "))
 }
 

@@ -54,12 +54,15 @@ func (d Dirs) Vouched(files Files) bool {
 	return back == d.Top
 }
 
-// OtherWorktrees returns the records of the linked worktrees that lie elsewhere.
-// Git would prune them where it cannot see their files.
+// OtherWorktrees returns the records of the linked worktrees that lie elsewhere,
+// and that git would prune where it cannot see their files.
 func (d Dirs) OtherWorktrees(files Files, isShown func(path string) bool) (records []string) {
 	in := &reader{files: files, left: maxFiles}
 	for _, record := range in.list(d.Common + "/worktrees") {
 		if back, exists := in.pointer(record, record+"/gitdir", ""); exists && record != d.Own && !isShown(back) {
+			if _, _, locked := files.Stat(record + "/locked"); locked {
+				continue
+			}
 			records = append(records, record)
 		}
 	}
@@ -77,8 +80,28 @@ func (in *reader) list(dir string) (paths []string) {
 	return paths
 }
 
-// hookSettings are what the managers of hooks take their commands from.
-var hookSettings = []string{".pre-commit-config.yaml", "lefthook.yml", "lefthook.yaml", ".lefthook.yml", "lefthook-local.yml"}
+// hookSettings are, for each manager of hooks, the files that it takes its commands from.
+var hookSettings = []string{
+	".pre-commit-config.yaml",
+	`lefthook.yml lefthook.yaml lefthook.toml lefthook.json .lefthook.yml .lefthook.yaml .lefthook.toml .lefthook.json .lefthook .lefthook-local
+		lefthook-local.yml lefthook-local.yaml lefthook-local.toml lefthook-local.json .lefthook-local.yml .lefthook-local.yaml .lefthook-local.toml .lefthook-local.json`,
+	`.lintstagedrc .lintstagedrc.json .lintstagedrc.yaml .lintstagedrc.yml .lintstagedrc.js .lintstagedrc.mjs .lintstagedrc.cjs
+		lint-staged.config.js lint-staged.config.mjs lint-staged.config.cjs`,
+}
+
+func (d Dirs) hooksDir(all Config, home string) string {
+	if path := all.Get("core.hookspath"); path != "" {
+		return filepath.Clean(InHome(path, home, d.Top))
+	}
+	return d.Common + "/hooks"
+}
+
+// HasHook tells whether one is installed. user holds the user's own settings.
+func (d Dirs) HasHook(files Files, user Config, home, name string) bool {
+	own, _ := (&reader{files: files, home: home, left: maxFiles}).gitDir(d.Own)
+	_, mode, _ := files.Stat(d.hooksDir(slices.Concat(user, own), home) + "/" + name)
+	return mode&0o100 != 0
+}
 
 // Obeyed returns the files, there or not, from which git takes programs and
 // settings beside its config. user holds the user's own settings.
@@ -86,17 +109,20 @@ func (d Dirs) Obeyed(files Files, user Config, home string) []string {
 	in := &reader{files: files, home: home, left: maxFiles}
 	own, _ := in.gitDir(d.Own)
 	all := slices.Concat(user, own)
-	paths, hooks := append(in.included, d.Common+"/hooks"), d.Common+"/hooks"
-	if path := all.Get("core.hookspath"); path != "" {
-		hooks = filepath.Clean(InHome(path, home, d.Top))
-		if paths = append(paths, hooks); filepath.Base(hooks) == "_" { // husky's hooks run those beside their directory
-			paths = append(paths, filepath.Dir(hooks))
-		}
+	hooks := d.hooksDir(all, home)
+	paths := append(in.included, d.Common+"/hooks", hooks)
+	if filepath.Base(hooks) == "_" { // husky's hooks run those beside their directory
+		paths = append(paths, filepath.Dir(hooks))
 	}
 	installed := slices.DeleteFunc(in.list(hooks), func(hook string) bool { return strings.HasSuffix(hook, ".sample") })
-	for _, name := range hookSettings {
-		if _, _, exists := files.Stat(d.Top + "/" + name); exists && len(installed) > 0 {
-			paths = append(paths, d.Top+"/"+name)
+	for _, manager := range hookSettings {
+		if names := strings.Fields(manager); len(installed) > 0 && slices.ContainsFunc(names, func(name string) bool {
+			_, _, exists := files.Stat(d.Top + "/" + name)
+			return exists
+		}) {
+			for _, name := range names {
+				paths = append(paths, d.Top+"/"+name)
+			}
 		}
 	}
 	for _, s := range all {

@@ -11,12 +11,13 @@ import (
 var harmlessNames = map[string]string{
 	"core": `repositoryformatversion filemode bare logallrefupdates symlinks ignorecase precomposeunicode autocrlf safecrlf eol
 		quotepath abbrev whitespace commentchar commentstring longpaths sparsecheckout sparsecheckoutcone untrackedcache splitindex
-		preloadindex commitgraph multipackindex compression sharedrepository trustctime checkstat excludesfile attributesfile`,
+		preloadindex commitgraph multipackindex compression sharedrepository trustctime checkstat excludesfile attributesfile
+		bigfilethreshold loosecompression deltabasecachelimit packedgitlimit packedgitwindowsize fsync fsyncmethod notesref usereplacerefs warnambiguousrefs`,
 	"remote": `url pushurl fetch push tagopt prune prunetags mirror promisor partialclonefilter skipdefaultupdate skipfetchall
 		followremotehead pushdefault gh-resolved glab-resolved`,
 	"submodule": "url active branch update ignore shallow recurse fetchjobs fetchrecursesubmodules",
-	"diff":      "renames renamelimit algorithm context noprefix mnemonicprefix colormoved colormovedws submodule ignoresubmodules xfuncname wordregex binary",
-	"merge":     "ff log conflictstyle renames renamelimit renormalize autostash stat name",
+	"diff":      "renames renamelimit algorithm context noprefix mnemonicprefix colormoved colormovedws submodule ignoresubmodules xfuncname wordregex binary orderfile relative indentheuristic interhunkcontext",
+	"merge":     "ff log conflictstyle renames renamelimit renormalize autostash stat name verbosity directoryrenames branchdesc defaulttoupstream",
 	"pull":      "ff rebase autostash",
 	"gpg":       "format",
 	"http":      "postbuffer version lowspeedlimit lowspeedtime",
@@ -31,6 +32,9 @@ var harmlessNames = map[string]string{
 const programWords = `cmd command program helper hook tool editor pager exec script driver shell filter template
 	mergeoptions strategy fsmonitor textconv external clean smudge process`
 
+// plainVerbs have no option that names a program, and none but --output that names a file to write.
+const plainVerbs = "status log show diff branch checkout switch restore reset commit add stash tag remote shortlog blame"
+
 // lfsFilter is what `git lfs install --local` sets.
 var lfsFilter = []string{"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}
 
@@ -42,7 +46,8 @@ func namesProgram(name string) bool {
 func (s Setting) Harmless() bool {
 	switch key := s.Section + "." + s.Name; {
 	case s.Section == "alias":
-		return s.Value != "" && strings.Trim(s.Value, letters) == "" && s.Value[0] != '-'
+		words := append(strings.Fields(s.Value), "")
+		return slices.Contains(strings.Fields(plainVerbs), words[0]) && !strings.ContainsAny(s.Value, `"'\`) && !strings.Contains(s.Value, "--ou")
 	case s.Section == "filter":
 		return s.Name == "required" || slices.Contains(lfsFilter, s.Value)
 	case key == "core.fsmonitor" || s.Section == "pager" || key == "merge.driver":

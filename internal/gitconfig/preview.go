@@ -4,97 +4,174 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/unixagent/ua/internal/getopt"
 )
 
-// valued are the options of the subcommands below that take the next word, and it no revision.
-const valued = "-b -B -c -C --orphan --create --force-create -m --message -F --file -X --strategy-option --strategy --conflict -x --exec --mainline --depth -j"
+// Invocation is git's command line, from its subcommand on.
+type Invocation struct {
+	Dir, Verb string
+	Args      []string
+}
 
-// Previews returns the arguments of the git commands that list, with NULs, the
-// files that a subcommand may rewrite. Each takes the paths of interest after
-// it. One that names no revision just fails. git runs one and returns its output.
-func Previews(verb string, args []string, git func(args ...string) string) (previews [][]string) {
-	var operands, paths []string
-	for i := 0; i < len(args); i++ {
-		arg := args[i]
-		source, joined := strings.CutPrefix(arg, "--source=")
-		switch onto, _ := strings.CutPrefix(arg, "--onto="); {
-		case arg == "--":
-			paths, i = args[i+1:], len(args)
-		case verb == "restore" && joined:
-			operands = append([]string{source}, operands...)
-		case verb == "restore" && (arg == "-s" || arg == "--source") && i+1 < len(args):
-			i++
-			operands = append([]string{args[i]}, operands...)
-		case slices.Contains(strings.Fields(valued), arg) && (arg != "-m" || verb != "checkout" && verb != "switch" && verb != "rebase") && (arg != "-x" || verb == "rebase"):
-			i++
-		case arg == "-":
-			operands = append(operands, "@{-1}")
-		case !strings.HasPrefix(onto, "-"):
-			operands = append(operands, onto)
+// Invoked reads the arguments of a git that starts in dir.
+func Invoked(dir string, args []string) Invocation {
+	o := getopt.Parse(getopt.InOrder|getopt.Exact, args, "C= c= config-env= git-dir= work-tree= namespace= exec-path? attr-source=")
+	for _, next := range o.Values("C") {
+		dir = InHome(next, "~", dir)
+	}
+	return Invocation{dir, o.Operand(0), o.After(1)}
+}
+
+// Prunes returns the age from which `git worktree prune` would forget a worktree that it cannot see, or "" for any.
+func (in Invocation) Prunes() (expiry string, prunes bool) {
+	o := getopt.Parse(getopt.GNU, in.Args, "expire= n|dry-run")
+	return o.Value("expire"), in.Verb == "worktree" && o.Operand(0) == "prune" && !o.Has("n")
+}
+
+// previewOptions are those that bear on a preview, or take a value that is no revision.
+var previewOptions = map[string]string{
+	"checkout":    "b= B= orphan= conflict= f|force",
+	"switch":      "c|create= C|force-create= orphan= conflict= f|force|discard-changes",
+	"restore":     "s|source= S|staged W|worktree conflict=",
+	"reset":       "hard|merge|keep",
+	"merge":       "m|message= F|file= s|strategy= X|strategy-option= autostash",
+	"pull":        "s|strategy= X|strategy-option= depth= j|jobs= r|rebase? autostash",
+	"rebase":      "onto= s|strategy= X|strategy-option= x|exec= autostash",
+	"cherry-pick": "m|mainline= strategy= X|strategy-option=",
+	"revert":      "m|mainline= strategy= X|strategy-option=",
+	"stash":       "m|message= u|include-untracked",
+	"read-tree":   "u",
+	"commit":      "m|message= F|file= a|all n|no-verify",
+}
+
+// previewer collects the files that git lists.
+type previewer struct {
+	git   func(args ...string) string
+	paths []string
+	names []string
+}
+
+func (p *previewer) list(args ...string) {
+	for name := range strings.SplitSeq(p.git(slices.Concat(args, []string{"--"}, p.paths)...), "\x00") {
+		if name = strings.TrimLeft(name, "\n"); name != "" {
+			p.names = append(p.names, name)
 		}
 	}
-	has := func(options ...string) bool {
-		return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(options, arg) })
-	}
-	operand := func(i int) string { return append(operands, "", "")[i] }
-	diff := func(revisions ...string) {
-		previews = append(previews, append([]string{"diff", "--name-only", "-z", "--no-renames", "--no-relative"}, revisions...))
-	}
-	log := func(revisions ...string) {
-		previews = append(previews, append([]string{"log", "--name-only", "-z", "--no-renames", "--no-relative", "--format=", "--no-show-signature"}, revisions...))
-	}
-	switch first := operand(0); {
-	case has("--abort", "--continue", "--skip"):
-		diff("HEAD")
-		log("HEAD...ORIG_HEAD")
-	case verb == "restore" && has("--staged", "-S") && !has("--worktree", "-W"):
-	case verb == "restore" || verb == "checkout" && (len(paths) > 0 || len(operands) > 1 || first == "."):
-		// Other paths are the command's targets, and so named already.
-		if !slices.ContainsFunc(append(paths, operands...), func(path string) bool { return path == "." || strings.ContainsAny(path, "*:") }) {
-			return nil
+}
+
+func (p *previewer) diff(revisions ...string) {
+	p.list(append(strings.Fields("diff --name-only -z --no-renames --no-relative --ignore-submodules"), revisions...)...)
+}
+
+func (p *previewer) log(revisions ...string) {
+	p.list(append(strings.Fields("log --name-only -z --no-renames --no-relative --format= --no-show-signature"), revisions...)...)
+}
+
+func (p *previewer) isRevision(name string) bool {
+	return name != "" && p.git("rev-parse", "--quiet", "--verify", name) != ""
+}
+
+// MayRewrite tells whether Rewrites knows the subcommand.
+func (in Invocation) MayRewrite() bool { return previewOptions[in.Verb] != "" }
+
+// Rewrites returns the files that the subcommand may rewrite, from the top of
+// the work tree: those of its own pathspecs, or else those among some others.
+// git runs a command that only reads, and returns its output.
+func (in Invocation) Rewrites(among []string, git func(args ...string) string) []string {
+	p := &previewer{git: git, paths: among}
+	o := getopt.Parse(getopt.GNU, in.Args, previewOptions[in.Verb], "abort|continue|skip")
+	for i, operand := range o.Operands {
+		if operand == "-" {
+			o.Operands[i] = "@{-1}"
 		}
-		if diff(); first != "." && first != "" {
-			diff(first)
+	}
+	switch verb, first := in.Verb, o.Operand(0); {
+	case o.Has("abort"):
+		p.diff("HEAD")
+		p.log("HEAD...ORIG_HEAD")
+	case verb == "commit": // pre-commit and lint-staged set unstaged changes aside
+		if !o.Has("a", "n") {
+			p.diff()
+		}
+	case verb == "restore":
+		if p.paths = o.Operands; o.Has("s") && (!o.Has("S") || o.Has("W")) {
+			p.diff(o.Value("s"))
+		} else if o.Has("S") && o.Has("W") {
+			p.diff("HEAD")
+		} else if !o.Has("S") {
+			p.diff()
 		}
 	case verb == "checkout" || verb == "switch":
-		if first != "" && git("rev-parse", "--quiet", "--verify", first) == "" { // git makes a branch for a remote's
-			first = strings.TrimSpace(git("for-each-ref", "--count=1", "--format=%(refname)", "refs/remotes/*/"+first))
-		}
-		if first != "" {
-			diff("HEAD", first)
-		}
-		if has("-f", "--force", "--discard-changes") {
-			diff("HEAD")
-		}
-	case verb == "reset" && has("--hard", "--merge", "--keep"):
-		diff(cmp.Or(first, "HEAD"))
+		p.checkout(o)
+	case verb == "reset" && o.Has("hard"), verb == "read-tree" && o.Has("u"):
+		p.diff(cmp.Or(o.Operand(max(0, len(o.Operands)-1)), "HEAD"))
 	case verb == "merge" || verb == "rebase" || verb == "pull":
-		if verb == "pull" && len(operands) > 1 {
-			operands = []string{first + "/" + operand(1)}
-		} else if verb == "pull" || first == "" {
-			operands = []string{"@{upstream}"}
-		}
-		for _, other := range operands {
-			if diff("HEAD..." + other); verb == "rebase" || verb == "pull" && has("-r", "--rebase") {
-				log(other + "..HEAD")
-			}
-		}
-		if has("--autostash") {
-			diff("HEAD")
-		}
+		p.merge(verb, o)
 	case (verb == "cherry-pick" || verb == "revert") && first != "":
-		log(append([]string{"--no-walk", "-m"}, operands...)...)
-	case verb == "stash" && (first == "pop" || first == "apply"):
-		stash := cmp.Or(operand(1), "0")
+		p.log(append([]string{"--no-walk", "-m"}, o.Operands...)...)
+	case verb == "stash":
+		p.stash(o)
+	}
+	return p.names
+}
+
+func (p *previewer) checkout(o getopt.Parsed) {
+	revision, paths := o.Operand(0), o.After(1)
+	if o.Dashes == 0 {
+		revision, paths = "", o.Operands
+	} else if revision != "" && !p.isRevision(revision) {
+		// Git makes a branch for a remote's.
+		if revision = strings.TrimSpace(p.git("for-each-ref", "--count=1", "--format=%(refname)", "refs/remotes/*/"+revision)); revision == "" {
+			paths = o.Operands
+		}
+	}
+	if len(paths) > 0 {
+		p.paths = paths
+		p.diff(strings.Fields(revision)...)
+		return
+	} else if revision != "" {
+		p.diff("HEAD", revision)
+	}
+	if o.Has("f") {
+		p.diff("HEAD")
+	}
+}
+
+func (p *previewer) merge(verb string, o getopt.Parsed) {
+	others := append(o.Values("onto"), o.Operands...)
+	if verb == "pull" && len(others) > 1 {
+		others = []string{others[0] + "/" + others[1]}
+	} else if verb == "pull" || len(others) == 0 {
+		others = []string{"@{upstream}"}
+	}
+	for _, other := range others {
+		if p.diff("HEAD..." + other); verb == "rebase" || o.Has("r") {
+			p.log(other + "..HEAD")
+		}
+	}
+	if o.Has("autostash") {
+		p.diff("HEAD")
+	}
+}
+
+func (p *previewer) stash(o getopt.Parsed) {
+	switch action := o.Operand(0); {
+	case o.Dashes != 0 && (action == "pop" || action == "apply"):
+		stash := cmp.Or(o.Operand(1), "0")
 		if strings.Trim(stash, "0123456789") == "" {
 			stash = "stash@{" + stash + "}"
 		}
-		diff(stash+"^", stash)
-		log("--root", stash+"^3") // its untracked files
-	case verb == "stash" && (first == "" || first == "save" || first == "push" && len(operands) == 1) && len(paths) == 0:
-		if diff("HEAD"); has("-u", "--include-untracked") {
-			previews = append(previews, []string{"ls-files", "-z", "--others", "--exclude-standard", "--full-name"})
+		p.diff(stash+"^", stash)
+		p.log("--root", stash+"^3") // its untracked files
+	case o.Dashes == 0 || action == "" || action == "save" || action == "push":
+		if o.Dashes == 0 && len(o.Operands) > 0 {
+			p.paths = o.Operands
+		} else if action == "push" && len(o.Operands) > 1 {
+			p.paths = o.After(1)
+		}
+		if p.diff("HEAD"); o.Has("u") {
+			p.list("ls-files", "-z", "--others", "--exclude-standard", "--full-name")
 		}
 	}
-	return previews
 }

@@ -1,9 +1,7 @@
 package putback
 
 import (
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,9 +33,10 @@ type check struct {
 // Check puts back the protected paths and some repositories. What it rejects goes under store.
 func (s *Snapshot) Check(repositories []string, store string) []Rejection {
 	c := &check{store: store}
-	for _, path := range s.Absent {
-		if isThere(path) && s.covers(path) {
-			c.reject(firstLink(path), nil, "protected-file", "a protected file, which programs outside the jail obey")
+	if len(s.strays()) > 0 {
+		s.Open(s.openedElsewhere())
+		for _, path := range s.strays() {
+			c.reject(path, nil, "protected-file", "a protected file, which programs outside the jail obey")
 		}
 	}
 	return append(c.rejected, s.CheckGit(repositories, store)...)
@@ -49,27 +48,6 @@ func (s *Snapshot) CheckGit(repositories []string, store string) []Rejection {
 	c.onPointer, c.onGitDir = c.pointer, c.gitDir
 	c.all(repositories)
 	return c.rejected
-}
-
-// Open lets commands write some paths, and make the protected directories that hold them.
-func (s *Snapshot) Open(paths []string) {
-	for _, path := range paths {
-		s.Absent = slices.DeleteFunc(s.Absent, func(absent string) bool { return fspath.Within(path, absent) })
-		if !slices.Contains(s.Exempt, path) {
-			s.Exempt = append(s.Exempt, path)
-		}
-	}
-}
-
-// firstLink returns the first link on a path that had none, or else the path.
-func firstLink(path string) string {
-	found := path
-	for ; path != "/"; path = filepath.Dir(path) {
-		if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSymlink {
-			found = path
-		}
-	}
-	return found
 }
 
 func (c *check) reject(path string, instead *file, rule, what string) {
@@ -84,7 +62,8 @@ func (c *check) reject(path string, instead *file, rule, what string) {
 // pointer lets one lead anywhere that is checked too.
 func (c *check) pointer(path string, now pointer) (target string) {
 	before, known := c.Pointers[path]
-	if fspath.WithinAny(now.Target, c.Roots) || known && before.Target == now.Target || !known && !c.Whole && now.File.Changed < c.Since {
+	moved := slices.ContainsFunc(slices.Collect(maps.Values(c.Pointers)), func(p pointer) bool { return p.Target == now.Target })
+	if fspath.WithinAny(now.Target, c.Roots) || moved || !known && !c.Whole && now.File.Changed < c.Since {
 		return now.Target
 	}
 	const what = "a pointer to a git directory outside the workspace"
@@ -97,7 +76,10 @@ func (c *check) pointer(path string, now pointer) (target string) {
 }
 
 func (c *check) gitDir(dir string, st unix.Statx_t, files map[string]file) {
-	earlier, known := c.GitDirs[st.Ino]
+	earlier, known := c.GitDirs[identity(st)]
+	if !known {
+		earlier, known = c.GitDirs[dir]
+	}
 	// The survey of a large tree may only now have come to one of the user's.
 	overlooked := !known && !c.Whole && st.Btime.Sec*1e9+int64(st.Btime.Nsec) < c.Since
 	for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -106,6 +88,9 @@ func (c *check) gitDir(dir string, st unix.Statx_t, files map[string]file) {
 		before, existed := earlier[name]
 		if existed {
 			instead = &before
+		}
+		if c.Last && now.Held && !now.Partial {
+			renew(path, now)
 		}
 		switch text := string(now.Text); {
 		case existed && before.equals(now), overlooked && now.Changed < c.Since:
@@ -176,12 +161,16 @@ func (c *check) config(path string, before *file, now file) {
 		before = &file{Mode: now.Mode, Text: []byte(kept.String())}
 	}
 	const named = 5
-	c.reject(path, before, "git-config", strings.Join(keys[:min(len(keys), named)], ", ")+", which can make git run a program outside the jail")
+	c.reject(path, before, "git-config", strings.Join(keys[:min(len(keys), named)], ", ")+", which may make git run a program outside the jail")
 }
 
-// isWorkTree tells a directory in the workspace whose .git leads back, as a submodule's does.
+// isWorkTree tells a directory in the workspace whose .git leads back. A
+// submodule's may be missing, but is then no place that git or a tool obeys.
 func (c *check) isWorkTree(gitDir, top string) bool {
 	top = resolve(fspath.Join(gitDir, top))
 	f, _ := read(top + "/.git")
-	return fspath.WithinAny(top, c.Roots) && (top+"/.git" == gitDir || f.target(top) == gitDir)
+	return slices.ContainsFunc(c.Roots, func(root string) bool {
+		plain := top != root && !strings.Contains(strings.TrimPrefix(top, root), "/.") && !fspath.WithinAny(top, c.Guarded)
+		return fspath.Within(top, root) && (top+"/.git" == gitDir || f.target(top) == gitDir || plain && strings.Contains(gitDir, "/modules/"))
+	})
 }

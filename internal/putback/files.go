@@ -26,6 +26,8 @@ type file struct {
 	Text    []byte      `json:"text,omitempty"`
 	Partial bool        `json:"partial,omitempty"`
 	Changed int64       `json:"changed"`
+	// Held tells that some process has it open for writing.
+	Held bool `json:"-"`
 }
 
 func (f file) equals(other file) bool {
@@ -72,6 +74,8 @@ func read(path string) (f file, exists bool) {
 		if err == nil {
 			opened := os.NewFile(uintptr(fd), path)
 			defer opened.Close()
+			_, leaseErr := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
+			f.Held = errors.Is(leaseErr, unix.EAGAIN)
 			f.Text, err = io.ReadAll(io.LimitReader(opened, maxFile))
 		}
 		if f.Partial = err != nil || len(f.Text) == maxFile; f.Partial {
@@ -110,6 +114,19 @@ func replace(path string, instead *file, store string) (kept string, err error) 
 		kept = filepath.Join(filepath.Dir(path), aside)
 	}
 	return kept, err
+}
+
+// renew puts a copy in a file's place. A job of the shell's own may still write to the old one.
+func renew(path string, f file) {
+	dir, release, err := hold(filepath.Dir(path), 0o700)
+	if err != nil {
+		return
+	}
+	defer release()
+	next := dir + "/.ua-next-" + rand.Text()
+	if os.WriteFile(next, f.Text, f.Mode.Perm()) != nil || os.Rename(next, dir+"/"+filepath.Base(path)) != nil {
+		_ = os.Remove(next)
+	}
 }
 
 func move(dir, name, to string) error {

@@ -81,6 +81,13 @@ func Journals(dir string) (paths []string) {
 	return paths
 }
 
+// IsOpen tells whether a journal may have anything left to check.
+func IsOpen(path string) bool {
+	var p Pending
+	data, _ := os.ReadFile(path)
+	return json.Unmarshal(data, &p) != nil || len(p.Snapshots) > 0
+}
+
 // Inherit has finish do what a dead supervisor has left, once. With wait it waits for one that lives.
 func Inherit(path string, wait bool, finish func(Pending)) {
 	f, err := os.Open(path)

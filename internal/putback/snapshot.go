@@ -5,6 +5,7 @@
 package putback
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/gitconfig"
 )
 
 // Snapshot is how things were before some commands wrote.
@@ -26,11 +28,19 @@ type Snapshot struct {
 	Whole bool `json:"whole"`
 	// Absent are the protected paths that must stay so.
 	Absent []string `json:"absent"`
-	// Exempt paths are not checked: the kernel guards them, or the user has opened them.
+	// Guarded are those that the kernel guards.
+	Guarded []string `json:"guarded"`
+	// Exempt paths are not checked either.
 	Exempt []string `json:"exempt"`
+	// Listings are all that may be in the protected directories around an opened path.
+	Listings map[string][]string `json:"listings"`
+	// Shared is the directory for NoteOpened.
+	Shared string `json:"shared"`
+	// Last tells that no later check follows.
+	Last bool `json:"-"`
 
 	Pointers map[string]pointer         `json:"pointers"` // by path
-	GitDirs  map[uint64]map[string]file `json:"git_dirs"` // by inode, which outlasts a move
+	GitDirs  map[string]map[string]file `json:"git_dirs"` // by path, and by an identity that outlasts a move
 }
 
 // pointer is a file or a link that leads to a git directory.
@@ -45,7 +55,7 @@ var steering = []string{"config", "config.worktree", "commondir", "sequencer/opt
 // Add takes in the repositories that it does not have yet.
 func (s *Snapshot) Add(repositories []string) {
 	if s.GitDirs == nil {
-		s.Pointers, s.GitDirs = map[string]pointer{}, map[uint64]map[string]file{}
+		s.Pointers, s.GitDirs = map[string]pointer{}, map[string]map[string]file{}
 	}
 	w := walk{Snapshot: s, seen: map[string]bool{}}
 	w.onPointer = func(path string, p pointer) string {
@@ -54,13 +64,15 @@ func (s *Snapshot) Add(repositories []string) {
 		}
 		return p.Target
 	}
-	w.onGitDir = func(_ string, st unix.Statx_t, files map[string]file) {
-		if s.GitDirs[st.Ino] == nil {
-			s.GitDirs[st.Ino] = files
+	w.onGitDir = func(dir string, st unix.Statx_t, files map[string]file) {
+		if s.GitDirs[identity(st)] == nil {
+			s.GitDirs[identity(st)], s.GitDirs[dir] = files, files
 		}
 	}
 	w.all(repositories)
 }
+
+func identity(st unix.Statx_t) string { return fmt.Sprint(st.Ino, st.Btime.Sec, st.Btime.Nsec) }
 
 // walk visits every git directory that some repositories lead to.
 type walk struct {
@@ -125,8 +137,28 @@ func (w *walk) gitDir(dir string) {
 	if _, linked := files["commondir"]; linked && isWorktree(dir) {
 		w.visit(filepath.Dir(filepath.Dir(dir)), false)
 	}
+	w.remotes(dir, files["config"].Text)
 	w.visit(dir+"/modules", true)
 	w.visit(dir+"/worktrees", true)
+}
+
+// remotes visits those that are paths, wherever in the workspace, since a push runs their hooks.
+func (w *walk) remotes(dir string, config []byte) {
+	settings, _ := gitconfig.Parse(string(config))
+	for _, s := range settings {
+		address := strings.TrimPrefix(s.Value, "file://")
+		if s.Section == "url" {
+			address = strings.TrimPrefix(s.Subsection, "file://")
+		} else if !strings.HasSuffix(s.Name, "url") && !strings.HasSuffix(s.Name, "remote") && s.Name != "pushdefault" {
+			continue
+		}
+		path := fspath.Join(strings.TrimSuffix(dir, "/.git"), address)
+		for _, ending := range []string{"/.git", "", ".git/.git", ".git"} {
+			if isThere(path+ending+"/HEAD") || strings.HasSuffix(ending, "/.git") && isThere(path+ending) {
+				w.visit(resolve(path+ending), false)
+			}
+		}
+	}
 }
 
 // target returns where a link or a .git file in dir leads.
@@ -141,7 +173,7 @@ func (f file) target(dir string) string {
 func isWorktree(dir string) bool { return filepath.Base(filepath.Dir(dir)) == "worktrees" }
 
 func (s *Snapshot) covers(path string) bool {
-	return fspath.WithinAny(path, s.Roots) && !fspath.WithinAny(path, s.Exempt)
+	return fspath.WithinAny(path, s.Roots) && !fspath.WithinAny(path, s.Exempt) && !fspath.WithinAny(path, s.Guarded)
 }
 
 // resolve follows the links in as much of a path as exists.

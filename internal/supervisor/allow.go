@@ -12,6 +12,7 @@ import (
 	"github.com/unixagent/ua/internal/allowance"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/putback"
 	"github.com/unixagent/ua/internal/survey"
 	"github.com/unixagent/ua/jail"
 	"github.com/unixagent/ua/netproxy"
@@ -78,6 +79,9 @@ func allowedPath(o Options, a allowance.Allowance, revoke bool) (_ allowance.All
 		return a, "", fmt.Errorf("--for is for a secret in the workspace, and %s is none: leave it out", path)
 	}
 	s := &Session{Options: o, common: &common{}, dir: o.Workspace, workspace: o.Workspace, env: os.Environ()}
+	if inside && a.Kind == allowance.Write { // a job that runs must not have it put back
+		putback.NoteOpened(s.surveyDir(), []string{path})
+	}
 	if s.Config, err = o.Config.ForProject(o.Workspace); err != nil {
 		return a, "", err
 	}

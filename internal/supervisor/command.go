@@ -37,7 +37,9 @@ type command struct {
 	route     *route
 	grant     jail.Grant
 	span      *span // if it may write
+	watched   *watch
 	targets   []string
+	named     []string // its arguments, as paths
 	beginning []string // of its arguments, as a grant of a secret would name it
 	account   atomic.Pointer[jail.Account]
 

@@ -1,9 +1,12 @@
 package supervisor
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/unixagent/ua/internal/fspath"
 )
 
 // complaint is an error that a program has printed.
@@ -18,9 +21,14 @@ var (
 	writeErrors = []string{"read-only file system", "erofs", "resource busy", "cross-device link"}
 	readErrors  = []string{
 		"permission denied", "eacces", "no such file", "enoent", "not found", "does not exist", "cannot find", "could not find",
-		"can't open", "cannot open", "could not open", "unable to read", "failed to read", "not a git repository",
+		"can't open", "cannot open", "could not open", "unable to read", "failed to read", "a git repository", "cannot connect", "failed to connect",
 	}
 )
+
+// concerns tells whether it names a path, or a directory above it.
+func (c complaint) concerns(dir, path string) bool {
+	return slices.ContainsFunc(c.names, func(name string) bool { return fspath.Within(path, filepath.Clean(fspath.Join(dir, name))) })
+}
 
 func complaintsIn(output string) (complaints []complaint) {
 	const enough, longest = 40, 2048
@@ -53,7 +61,7 @@ func namesIn(line string, writes bool) (names []string) {
 	for i, word := range slices.Concat(pieces[1:], words) {
 		isPiece := i < len(pieces)-1
 		if isPiece && filepath.IsAbs(word) || !isPiece && (strings.Contains(word, "/") || !writes) {
-			names = append(names, word)
+			names = append(names, cmp.Or(strings.TrimRight(word, ".?"), word))
 		}
 	}
 	if before := strings.Fields(pieces[max(0, len(pieces)-2)]); writes && len(names) == 0 && len(before) > 0 {

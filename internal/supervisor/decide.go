@@ -74,8 +74,8 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 	}
 	s.locate(v)
 	parts := r.parts(v)
-	if r.w.caller == nil {
-		r.preview(parts, request.Args)
+	if no := r.preview(c, parts, request.Args); no != nil {
+		return nil, no
 	}
 	if reply.Outside = request.Op == wire.MayRun && len(v.Commands) > 0 && v.Commands[0].Outside; reply.Outside {
 		planned, err := s.planOuting(request)
@@ -112,7 +112,7 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 	}
 	if err == nil && !reply.Outside && r.w.caller == nil && request.Op != wire.MayWrite {
 		c.excludeSecrets(&reply.Outfit)
-		c.noteNames(named)
+		c.noteNames(request.Args, v)
 	}
 	for _, p := range v.Commands {
 		c.targets = append(c.targets, p.Targets...)
@@ -123,9 +123,14 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 	c.kills = endsProcesses(v)
 	reply.AllSignals = c.kills || !s.Config.Signals.IsEmpty()
 	c.beginning = beginningOf(request.Args)
-	c.beginWriting()
 	c.started = time.Now()
-	if err = cmp.Or(err, r.w.track(request.ID, c)); err != nil {
+	if err == nil {
+		c.beginWriting()
+		if err = r.w.track(request.ID, c); err != nil {
+			c.endWriting()
+		}
+	}
+	if err != nil {
 		return nil, failure(err)
 	}
 	r.mu.Lock()

@@ -1,7 +1,9 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -10,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/jail"
 )
@@ -35,11 +38,28 @@ type lead struct {
 // maxExplained bounds the lines for one script.
 const maxExplained = 5
 
+// The programs whose arguments are mostly no files, and those whose first is a pattern or a program.
+const (
+	takeWords   = "echo printf git gh basename dirname expr tr seq"
+	takePattern = "grep egrep fgrep rg ag sed awk gawk mawk jq yq perl"
+)
+
 // noteNames finds the hidden files among a command's arguments, since a program may take one for missing and succeed.
-func (c *command) noteNames(args []string) {
+func (c *command) noteNames(args []string, v guard.Verdict) {
 	s := c.run.w.s
+	if len(args) == 0 || len(v.Commands) == 0 {
+		return
+	}
+	program := v.Commands[len(v.Commands)-1].Program // behind any wrapper
+	args = args[1+max(0, slices.IndexFunc(args, func(arg string) bool { return filepath.Base(arg) == program })):]
+	if slices.Contains(strings.Fields(takePattern), program) {
+		args = args[1+slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }):]
+	} else if slices.Contains(strings.Fields(takeWords), program) {
+		return
+	}
 	secrets := s.jail().Secrets()
-	for _, path := range namedPaths(c.dir, args) {
+	c.named = namedPaths(c.dir, args)
+	for _, path := range c.named {
 		if clean := filepath.Clean(path); !fspath.Within(clean, s.workspace) || slices.Contains(secrets, clean) {
 			c.noteName(path)
 		}
@@ -51,7 +71,7 @@ func (c *command) noteName(path string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.named) < maxArgsSeen && !c.run.chore {
-		if _, found := c.run.w.s.jail().ReadObstacle(path); found {
+		if o, found := c.run.w.s.jail().ReadObstacle(path); found && (o.Rule != jail.NotShown || c.run.w.s.onHost(o.Path)) {
 			l.named = append(l.named, lead{c, path})
 		}
 	}
@@ -87,18 +107,37 @@ func (r *run) explain() {
 	complaints := complaintsIn(r.w.s.heard.text())
 	for _, c := range failed {
 		for _, path := range c.targets[:min(len(c.targets), maxArgsSeen)] {
-			c.explainPath(path, true)
+			if len(complaints) == 0 || strings.HasPrefix(c.program, ">") || slices.ContainsFunc(complaints, func(other complaint) bool { return other.concerns(c.dir, path) }) {
+				c.explainPath(path, true)
+			}
 		}
 		c.explainPorts()
 	}
 	for _, complaint := range complaints {
-		_ = slices.ContainsFunc(failed, func(c *command) bool {
-			return slices.ContainsFunc(complaint.names, func(name string) bool { return c.explainPath(fspath.Join(c.dir, name), complaint.writes) })
-		})
+		_ = slices.ContainsFunc(complaint.names, func(name string) bool { return r.explainName(failed, name, complaint.writes) })
 	}
 	for _, lead := range named {
 		lead.c.explainPath(lead.path, false)
 	}
+}
+
+// explainName finds the failed command that an error is about. Of several, only one that names the file is blamed.
+func (r *run) explainName(failed []*command, name string, writes bool) bool {
+	if i := slices.IndexFunc(failed, func(c *command) bool { return slices.Contains(c.named, fspath.Join(c.dir, name)) }); i >= 0 {
+		path := fspath.Join(failed[i].dir, name)
+		return (writes || r.w.s.onHost(path)) && failed[i].explainPath(path, writes)
+	}
+	return slices.ContainsFunc(failed, func(c *command) bool {
+		if len(failed) > 1 {
+			c = &command{run: r, text: r.script, dir: c.dir, class: c.class, name: c.name, grant: c.grant}
+		}
+		return c.explainPath(fspath.Join(c.dir, name), writes)
+	})
+}
+
+func (s *Session) onHost(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 func (c *command) explainPath(path string, writes bool) (found bool) {

@@ -7,13 +7,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/unixagent/ua/guard"
-	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/internal/allowance"
-	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/gitconfig"
-	"github.com/unixagent/ua/jail"
 )
 
 // gitDir returns the git directory that a worktree or a submodule needs shown, or else what the user must know.
@@ -37,9 +33,19 @@ func (s *Session) protectWhatGitObeys() {
 	if g.survey == nil {
 		return
 	}
+	g.mu.Lock()
+	repositories := append([]string{s.workspace + "/.git"}, g.survey.Repositories()...)
+	g.mu.Unlock()
+	const enough = 200
 	var paths []string
-	if repository := gitconfig.Locate(g.host, s.workspace); repository.Own != "" {
-		paths = append(repository.Obeyed(g.host, g.userGit(), s.Config.Home), repository.OtherWorktrees(g.host, s.jail().Shows)...)
+	for i, git := range repositories[:min(len(repositories), enough)] {
+		top, isWorkTree := strings.CutSuffix(git, "/.git")
+		if repository := gitconfig.Locate(g.host, top); isWorkTree && repository.Own != "" && (i == 0 || top != s.workspace) {
+			// A nested one's own directory is put back and not guarded, so that it can be removed.
+			paths = append(paths, slices.DeleteFunc(repository.Obeyed(g.host, g.userGit(), s.Config.Home), func(path string) bool {
+				return i > 0 && fspath.Within(path, repository.Common)
+			})...)
+		}
 	}
 	s.jail().Protect(paths)
 }
@@ -52,81 +58,6 @@ func (s *Session) needsNaming(path string) bool {
 // openedFiles are the protected paths that the user has allowed for good.
 func (s *Session) openedFiles() []string {
 	return slices.DeleteFunc(s.allowances().Of(allowance.Write), func(path string) bool { return !s.jail().Protected(path) })
-}
-
-// preview adds to each git command the protected files that it would rewrite. Git
-// would else fail on them in the middle of a checkout. It is git that knows,
-// so git is asked, in the jail; a false answer can only add to the question.
-func (r *run) preview(parts []approval.Part, args []string) {
-	for i, p := range parts {
-		if p.Program == "git" && p.Class >= guard.Write && p.Reach.Dir != "" {
-			for _, path := range r.w.s.rewrites(p.Reach.Dir, p.Reach.Verb, args) {
-				if !slices.Contains(parts[i].Protected, path) {
-					parts[i].Protected = append(parts[i].Protected, path)
-				}
-			}
-		}
-	}
-}
-
-func (s *Session) rewrites(dir, verb string, args []string) (paths []string) {
-	at := slices.Index(args, verb)
-	if at < 0 || s.grounds.survey == nil {
-		return nil
-	}
-	git := func(args ...string) string {
-		// With no answer the command runs, and the kernel still guards the files.
-		output, _ := s.jail().Probe(jail.Command{
-			Path: s.jail().Files().LookPath("git", environ.Get(s.env, "PATH"), dir), Args: append([]string{"git"}, args...),
-			Dir: dir, Env: append(slices.Clip(s.env), "GIT_OPTIONAL_LOCKS=0"),
-		})
-		return string(output)
-	}
-	previews := gitconfig.Previews(verb, args[at+1:], git)
-	if len(previews) == 0 {
-		return nil
-	}
-	repository := gitconfig.Around(s.jail().Files(), dir)
-	present, absent := s.jail().ProtectedPaths()
-	specs := []string{"--"}
-	for _, path := range slices.Concat(present, absent) {
-		if name, inside := strings.CutPrefix(path, repository.Top+"/"); inside && !strings.HasPrefix(name, ".git/") {
-			specs = append(specs, ":(top,literal)"+name)
-		}
-	}
-	if repository.Own == "" || len(specs) == 1 {
-		return nil
-	}
-	for _, preview := range previews {
-		for name := range strings.SplitSeq(git(append(preview, specs...)...), "\x00") {
-			if path := filepath.Join(repository.Top, strings.TrimLeft(name, "\n")); name != "" && !slices.Contains(paths, path) && len(paths) < maxArgsSeen && s.needsNaming(path) {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
-}
-
-// refusesCheckout stops a git that another program starts, as `git pull` does
-// once it has fetched, before it begins what it could not finish.
-func (c *command) refusesCheckout(e jail.Exec) bool {
-	if filepath.Base(e.Path) != "git" || len(e.Args) < 2 || c.grant.Access < jail.Write || !slices.Contains([]string{"merge", "rebase", "checkout", "switch"}, e.Args[1]) {
-		return false
-	}
-	e.MayWait()
-	paths := slices.DeleteFunc(c.run.w.s.rewrites(e.Dir, e.Args[1], e.Args), func(path string) bool { return slices.Contains(c.grant.Files, path) })
-	again := join(append([]string{"git"}, e.Args[1:]...))
-	if c.name == "git" {
-		again = c.text
-	}
-	if len(paths) > 0 {
-		c.obstructed(explanation{
-			kind: "write", rule: string(jail.ProtectedFile),
-			reason: "stopped " + quote("git "+e.Args[1]) + " before it changed anything, as it would rewrite the protected file " + paths[0],
-			remedy: "Run " + quote(again) + " again, as a command of its own, so that the question names the file.",
-		})
-	}
-	return len(paths) > 0
 }
 
 // gitlinks are the submodules in an index, as of its ctime.

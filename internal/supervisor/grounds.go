@@ -39,7 +39,7 @@ type grounds struct {
 // openGrounds runs while the keeper starts.
 func (s *Session) openGrounds() (err error) {
 	g := &s.grounds
-	g.dir, g.store = filepath.Join(s.Config.DataDir, "surveys", filepath.Base(s.stateDir())), allowance.StoreOf(s.Config.DataDir, s.workspace)
+	g.dir, g.store = s.surveyDir(), allowance.StoreOf(s.Config.DataDir, s.workspace)
 	g.learnt, g.gitlinks, g.userGit = map[string]string{}, map[string]gitlinks{}, sync.OnceValue(s.userGitConfig)
 	list, err := g.store.Load()
 	if g.allowed.Store(&list); err != nil || s.workspace == "" || s.mode() == jail.Off {
@@ -58,6 +58,10 @@ func (s *Session) openGrounds() (err error) {
 	s.resurvey(startBudget)
 	g.fresh = true
 	return nil
+}
+
+func (s *Session) surveyDir() string {
+	return filepath.Join(s.Config.DataDir, "surveys", filepath.Base(s.stateDir()))
 }
 
 func surveyFile(dir string) string { return filepath.Join(dir, "index") }

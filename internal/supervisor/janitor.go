@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -42,6 +43,11 @@ func (s *Session) writeJournal() {
 	}
 }
 
+// othersWrite tells whether another supervisor has commands that may write.
+func (g *grounds) othersWrite() bool {
+	return slices.ContainsFunc(putback.Journals(g.dir), func(path string) bool { return (g.journal == nil || path != g.journal.Path()) && putback.IsOpen(path) })
+}
+
 // Janitor waits for a supervisor's end, and does the checks that it has left.
 func Janitor(args []string) error {
 	if len(args) != 1 {
@@ -68,6 +74,8 @@ func inherit(journal string, wait bool) {
 			return // the workspace has gone
 		}
 		g.survey.Refresh(2 * time.Second)
+		g.survey.Secrets(g.host, authors{others: func() bool { return true }}) // what they put in the index does not count
+		g.survey.Save()
 		for _, snapshot := range p.Snapshots {
 			for _, rejection := range snapshot.Check(g.repositories(snapshot.Roots), rejectedDir(dir)) {
 				e, message := describeRejection(audit.Event{Workspace: p.Workspace}, rejection)

@@ -38,7 +38,7 @@ func (c *command) exec(e jail.Exec) error {
 			return unix.EPERM
 		}
 	}
-	if c.refusesCheckout(e) {
+	if c.stopsGit(e) {
 		return unix.EPERM
 	} else if r.chore {
 		return nil // the log has its whole script

@@ -2,6 +2,8 @@ package supervisor
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/unixagent/ua/internal/fspath"
@@ -28,7 +30,9 @@ func (c *command) explanationOf(o jail.Obstacle, writes bool) explanation {
 	switch o.Rule {
 	case jail.WorkspaceSecret:
 		x.reason += ": it exists, but looks like a secret that git does not track"
-		if x.remedy = s.askFor(x.kind, o.Path); !writes && len(c.beginning) > 0 {
+		if x.remedy = s.askFor(x.kind, o.Path); c.name == "git" { // which would commit it
+			x.remedy = "Leave it out: name the other files, or add it to .gitignore."
+		} else if !writes && len(c.beginning) > 0 {
 			x.remedy = s.askFor("read", o.Path, "--for", strings.Join(c.beginning, " "))
 		}
 	case jail.HiddenPath:
@@ -42,7 +46,8 @@ func (c *command) explanationOf(o jail.Obstacle, writes bool) explanation {
 		x.remedy = fmt.Sprintf("%sask the user to add %q to sandbox.devices in %s.", stop, o.Subject, s.Config.File)
 	case jail.ProtectedFile:
 		x.reason += ": programs outside the jail obey it"
-		x.remedy = "A command that names the file asks the user about it. " + s.askFor("write", o.Path)
+		first, _, _ := strings.Cut(strings.TrimPrefix(o.Path[min(len(o.Path), len(o.Subject)):], "/"), "/")
+		x.remedy = s.askFor("write", filepath.Join(o.Subject, first))
 	case jail.ReadOnlyGrant, jail.GitDirectory:
 		x.reason += fmt.Sprintf(": it was judged %s, which may not write there", c.class)
 		x.remedy = fmt.Sprintf(`%sask the user to add [[command]] program = %q, class = "write" to policy.toml.`, stop, c.name)
@@ -52,6 +57,8 @@ func (c *command) explanationOf(o jail.Obstacle, writes bool) explanation {
 			x.reason += ", where " + o.Subject + " does exist"
 		}
 		switch narrowest := jail.OwnDirectory(o, home); {
+		case isSocket(o.Path):
+			x.remedy = fmt.Sprintf("%sask the user to add %q to sandbox.unix_sockets in %s.", stop, o.Path, s.Config.File)
 		case fspath.Within(o.Path, s.workspace):
 			x.reason, x.remedy = strings.TrimSuffix(x.reason, "lies outside the workspace")+"is read-only", stop+"tell the user. It is ua's own config, or not in sandbox.writable_paths."
 		case writes && jail.RunsOutside(narrowest, home):
@@ -74,4 +81,9 @@ func beginningOf(args []string) []string {
 		n++
 	}
 	return args[:n]
+}
+
+func isSocket(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().Type() == os.ModeSocket
 }

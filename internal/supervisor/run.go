@@ -29,6 +29,7 @@ type run struct {
 	bound bound
 
 	watch      *watch // guarded by the grounds
+	unwatched  bool   // likewise; the script has ended
 	leads      leads
 	findObeyed sync.Once
 

@@ -40,7 +40,7 @@ func (s *Session) resurvey(budget time.Duration) {
 
 func (s *Session) sortSecrets() {
 	g := &s.grounds
-	g.secret, g.visible = g.survey.Secrets(g.host, authors(g.watches))
+	g.secret, g.visible = g.survey.Secrets(g.host, authors{g.watches, g.othersWrite})
 	g.survey.Save()
 	for _, path := range g.secret {
 		if len(s.readersOf(path)) == 0 && s.jail().Layers().Namespaces {

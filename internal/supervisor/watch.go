@@ -12,6 +12,7 @@ import (
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/internal/gitconfig"
 	"github.com/unixagent/ua/internal/putback"
+	"github.com/unixagent/ua/internal/survey"
 	"github.com/unixagent/ua/jail"
 )
 
@@ -24,13 +25,16 @@ type watch struct {
 	last     *command
 	spans    []*span
 	places   []string // where its commands worked
-	holders  int      // commands that have a process
+	holders  int      // commands that have not ended, or have a process
 	ended    bool     // the script
 	idle     chan struct{}
 }
 
 // span is the time in which a command ran, by the file system's clock.
-type span struct{ from, to int64 }
+type span struct {
+	from, to int64
+	targets  []string
+}
 
 // authorWindow bounds a span. A file that turns up beside a server is more likely the user's.
 const authorWindow = int64(10 * time.Second)
@@ -42,19 +46,26 @@ func fileClock() int64 {
 }
 
 // authors tells the survey when commands could write.
-type authors []*watch
+type authors struct {
+	watches []*watch
+	others  func() bool // whether another supervisor may have any
+}
 
 func (a authors) Made(at int64) bool {
 	return a.any(func(s *span) bool { return s.from <= at && at <= s.to })
 }
 
-// Wrote is wider, as a redirection's file is written after it was opened.
-func (a authors) Wrote(at int64) bool {
-	return a.any(func(s *span) bool { return s.from <= at && at <= s.from+authorWindow })
+// Wrote is for a command that names the file. A redirection's is written after the span in which it was opened.
+func (a authors) Wrote(path string, at int64) bool {
+	return a.any(func(s *span) bool {
+		return s.from <= at && at <= s.from+authorWindow && slices.Contains(s.targets, path)
+	})
 }
 
+func (a authors) Busy() bool { return len(a.watches) > 0 || a.others() }
+
 func (a authors) any(holds func(*span) bool) bool {
-	return slices.ContainsFunc(a, func(w *watch) bool { return slices.ContainsFunc(w.spans, holds) })
+	return slices.ContainsFunc(a.watches, func(w *watch) bool { return slices.ContainsFunc(w.spans, holds) })
 }
 
 // beginWriting notes how things are before a command may change them.
@@ -69,7 +80,7 @@ func (c *command) beginWriting() {
 	w, changed := r.watch, len(c.grant.Files) > 0
 	if !slices.Contains(g.watches, w) {
 		w, changed = s.newWatch(r), true
-		r.watch, g.watches = w, append(g.watches, w)
+		w.ended, r.watch, g.watches = r.unwatched, w, append(g.watches, w)
 	}
 	if c.grant.Access >= jail.Write && w.gitDirs != nil {
 		w.snapshot.Exempt = slices.DeleteFunc(w.snapshot.Exempt, func(path string) bool { return slices.Contains(w.gitDirs, path) })
@@ -79,8 +90,16 @@ func (c *command) beginWriting() {
 	for _, other := range g.watches {
 		other.snapshot.Open(c.grant.Files)
 	}
+	putback.NoteOpened(g.dir, c.grant.Files)
 	now := fileClock()
-	c.span, w.last = &span{now, now + authorWindow}, c
+	c.watched, c.span, w.last = w, &span{from: now, to: now + authorWindow}, c
+	for _, target := range c.targets[:min(len(c.targets), maxArgsSeen)] {
+		if survey.MayBeSecret(filepath.Base(target)) {
+			target, _, _ = g.host.Stat(target)
+			c.span.targets = append(c.span.targets, target)
+		}
+	}
+	w.holders++ // until endWriting
 	if w.spans = append(w.spans, c.span); len(w.places) < maxArgsSeen {
 		w.places = append(append(w.places, c.dir), c.targets[:min(len(c.targets), maxArgsSeen)]...)
 	}
@@ -91,7 +110,7 @@ func (c *command) beginWriting() {
 
 func (s *Session) newWatch(r *run) *watch {
 	g := &s.grounds
-	w := &watch{run: r, idle: make(chan struct{}, 1), snapshot: putback.Snapshot{Roots: s.jail().WritableRoots(), Since: fileClock(), Whole: g.whole}}
+	w := &watch{run: r, idle: make(chan struct{}, 1), snapshot: putback.Snapshot{Roots: s.jail().WritableRoots(), Since: fileClock(), Whole: g.whole, Shared: g.dir}}
 	repositories := g.repositories(w.snapshot.Roots)
 	for _, other := range g.watches { // what they have planted must not pass for the user's
 		other.report(other.snapshot.CheckGit(repositories, s.rejectedDir()))
@@ -103,7 +122,7 @@ func (s *Session) newWatch(r *run) *watch {
 		return strings.HasSuffix(path, "/.git/hooks") || path == repository.Common+"/hooks"
 	})
 	if s.jail().Layers().Namespaces {
-		w.snapshot.Exempt = present
+		w.snapshot.Guarded = present
 		if dir, _ := s.gitDir(); repository.Own != "" && (dir != "" || repository.Common == s.workspace+"/.git") {
 			w.gitDirs = []string{repository.Common}
 		}
@@ -111,7 +130,7 @@ func (s *Session) newWatch(r *run) *watch {
 	if repository.Own != "" && strings.HasPrefix(s.workspace, repository.Common+"/") {
 		w.gitDirs = nil // it holds the workspace
 	}
-	w.snapshot.Exempt = append(w.snapshot.Exempt, w.gitDirs...)
+	w.snapshot.Exempt = slices.Clone(w.gitDirs)
 	w.snapshot.Add(repositories)
 	return w
 }
@@ -124,39 +143,40 @@ func rejectedDir(surveyDir string) string {
 
 // holdWatch keeps the command's watch open until release is called.
 func (c *command) holdWatch() (release func()) {
-	if c.span == nil {
+	s, w := c.run.w.s, c.watched
+	if w == nil {
 		return func() {}
 	}
-	s := c.run.w.s
 	s.grounds.mu.Lock()
 	defer s.grounds.mu.Unlock()
-	w := c.run.watch
 	w.holders++
 	return func() {
 		s.grounds.mu.Lock()
 		defer s.grounds.mu.Unlock()
-		if w.holders--; w.holders == 0 {
-			if offer(w.idle, struct{}{}); w.ended {
-				s.checkWhole(w)
-			}
-		}
+		s.release(w)
+	}
+}
+
+func (s *Session) release(w *watch) {
+	if w.holders--; w.holders == 0 && w.ended {
+		s.checkWhole(w)
+	} else if w.holders == 0 {
+		offer(w.idle, struct{}{})
 	}
 }
 
 // endWriting checks what needs no search, before the next command starts.
 func (c *command) endWriting() {
-	if c.span == nil {
+	s, w := c.run.w.s, c.watched
+	if w == nil {
 		return
 	}
-	s := c.run.w.s
 	s.grounds.mu.Lock()
 	defer s.grounds.mu.Unlock()
-	c.span.to = min(c.span.to, time.Now().UnixNano())
-	if w := c.run.watch; slices.Contains(s.grounds.watches, w) {
-		w.last = c
-		if w.report(w.snapshot.Check(topsOf(w.snapshot.Roots), s.rejectedDir())); w.ended && w.holders == 0 {
-			s.checkWhole(w)
-		}
+	putback.NoteOpened(s.grounds.dir, c.grant.Files)
+	if c.span.to, w.last = min(c.span.to, time.Now().UnixNano()), c; slices.Contains(s.grounds.watches, w) {
+		w.report(w.snapshot.Check(topsOf(w.snapshot.Roots), s.rejectedDir()))
+		s.release(w)
 	}
 }
 
@@ -166,6 +186,12 @@ func (r *run) endWatch() {
 	s.grounds.mu.Lock()
 	w := r.watch
 	waits := w != nil && w.holders > 0
+	if r.unwatched = true; waits {
+		select {
+		case <-w.idle: // of an earlier command
+		default:
+		}
+	}
 	s.grounds.mu.Unlock()
 	if w == nil {
 		return
@@ -193,6 +219,7 @@ func (s *Session) checkWhole(w *watch) {
 		}
 	}
 	s.resurvey(writeBudget)
+	w.snapshot.Last = w.holders == 0
 	w.report(w.snapshot.Check(g.repositories(w.snapshot.Roots), s.rejectedDir()))
 	if w.holders == 0 {
 		g.watches = slices.DeleteFunc(g.watches, func(other *watch) bool { return other == w })

@@ -24,8 +24,11 @@ const (
 	hidden  state = iota // also until it is settled
 	plain                // its contents are no secret
 	tracked              // by git
+	forged               // hidden, though a command may have put its name in git's index
 	own                  // a command wrote it, and nobody else has since
 )
+
+func (s state) hides() bool { return s == hidden || s == forged }
 
 // verdict is what a file with a secret's name was found to be.
 type verdict struct {
@@ -38,7 +41,9 @@ type verdict struct {
 // Authorship tells whether a command may have made a file, or written it, at some time.
 type Authorship interface {
 	Made(at int64) bool
-	Wrote(at int64) bool
+	Wrote(path string, at int64) bool
+	// Busy tells whether any could write since the last time.
+	Busy() bool
 }
 
 // Secrets returns the files to hide, and those that have such a name and need not be.
@@ -67,9 +72,10 @@ func (s *Survey) Secrets(files gitconfig.Files, commands Authorship) (secret, vi
 	for top, names := range byTop {
 		s.settle(found, names, files, gitconfig.Around(files, path.Join(s.root, top)), commands)
 	}
+	s.addLinks(found)
 	s.files, s.changed = found, s.changed || !maps.Equal(found, s.files)
 	for _, file := range slices.Sorted(maps.Keys(found)) {
-		if found[file].state == hidden {
+		if found[file].state.hides() {
 			secret = append(secret, path.Join(s.root, file))
 		} else {
 			visible = append(visible, path.Join(s.root, file))
@@ -131,7 +137,9 @@ func (s *Survey) settle(found map[string]verdict, names []string, files gitconfi
 			v.state = before.state
 		case !s.holdsSecret(file):
 			v.state = plain
-		case known && before.state == own && (untouched || commands.Wrote(v.changed)), !known && commands.Made(v.born):
+		case !known && commands.Made(v.born), known && before.state == own && (untouched || commands.Wrote(path.Join(s.root, file), v.changed)),
+			// A build makes its keys anew, and a command goes on with a file that it has just made.
+			known && before.state == own && commands.Made(v.changed) && (telltales(path.Base(file)) != nil || before.inode == v.inode && commands.Made(v.born)):
 			v.state = own
 		case repository.Own != "":
 			name, _ := filepath.Rel(repository.Top, path.Join(s.root, file))
@@ -146,7 +154,8 @@ func (s *Survey) settle(found map[string]verdict, names []string, files gitconfi
 		if file, isOpen := open[string(e.Path)]; isOpen {
 			v := found[file]
 			// A command can put any name in the index, but not contents that it could never read.
-			if before, known := s.earlier(file, v); !known || before.state != hidden || s.hasHash(file, e.Hash) {
+			before, known := s.earlier(file, v)
+			if v.state = forged; !known || !before.state.hides() || s.hasHash(file, e.Hash) || before.state == hidden && !commands.Busy() {
 				v.state = tracked
 			}
 			found[file] = v
@@ -183,44 +192,4 @@ func (s *Survey) hasHash(file string, hash []byte) bool {
 	blob := append(fmt.Appendf(nil, "blob %d\x00", len(data)), data...)
 	short, long := sha1.Sum(blob), sha256.Sum256(blob)
 	return err == nil && (bytes.Equal(hash, short[:]) || bytes.Equal(hash, long[:]))
-}
-
-// findMoved looks for the directory of a secret that is no longer in its place.
-// A command can move it anywhere, so this has no budget and spares no directory.
-func (s *Survey) findMoved() {
-	lost := map[uint64]bool{}
-	for file, v := range s.files {
-		var st unix.Stat_t
-		if v.state != hidden {
-			continue
-		}
-		// The "." needs the right to search the directory.
-		if dir, err := s.open(path.Dir(file)+"/.", unix.O_PATH); err == nil {
-			_ = unix.Fstat(int(dir.Fd()), &st) // it is open
-			dir.Close()
-		}
-		if st.Ino != v.parent {
-			lost[v.parent] = true
-		}
-	}
-	for queue := []string{"."}; len(queue) > 0 && len(lost) > 0; queue = queue[1:] {
-		dir, err := s.open(queue[0], unix.O_PATH|unix.O_DIRECTORY)
-		if err != nil {
-			continue
-		}
-		var st unix.Stat_t
-		if unix.Fstat(int(dir.Fd()), &st) == nil && st.Mode&0o500 != 0o500 { // a command could open it again in the next jail
-			_ = unix.Chmod(fmt.Sprint("/proc/self/fd/", dir.Fd()), st.Mode&0o7777|0o500) // another user's stays closed to commands too
-		}
-		if dir.Close(); lost[st.Ino] {
-			delete(lost, st.Ino)
-			s.look(queue[0])
-		}
-		entries, _ := s.list(queue[0])
-		for _, e := range entries {
-			if e.IsDir() {
-				queue = append(queue, path.Join(queue[0], e.Name()))
-			}
-		}
-	}
 }

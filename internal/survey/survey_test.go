@@ -13,8 +13,9 @@ import (
 
 type nobody struct{}
 
-func (nobody) Made(int64) bool  { return false }
-func (nobody) Wrote(int64) bool { return false }
+func (nobody) Made(int64) bool          { return false }
+func (nobody) Wrote(string, int64) bool { return false }
+func (nobody) Busy() bool               { return false }
 
 func write(t *testing.T, path, text string) {
 	t.Helper()
