@@ -60,6 +60,7 @@ const (
 	opCut                     // Entries, Access, Protections, Paths; builds a tree only to give mounts of it
 	opGraft                   // Entries, Paths, and those mounts
 	opSocket                  // Socket; gives one in the jail's network
+	opLastID                  // gives the process id that was given out last, as Worker
 
 	opShare      // as opBuild, with no worker; gives the root and a diagnostic socket
 	opSeat       // the socket of one more worker; gives its number as Worker, and its tag
@@ -156,6 +157,8 @@ func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) 
 		return nil, k.graft(o, files)
 	case opSocket:
 		return newSocket(o.Socket)
+	case opLastID:
+		a.Worker = lastProcessID()
 	case opShare:
 		return k.share(o)
 	case opSeat:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -55,7 +56,9 @@ type Seat struct {
 
 	jail   *Jail
 	worker int
-	tag    *os.File
+
+	mu  sync.Mutex
+	tag *os.File // nil once it is closed
 }
 
 // Seat starts a worker in a shared jail.
@@ -76,13 +79,21 @@ func (j *Jail) Seat() (*Seat, error) {
 // Signal signals the seat's processes, however they have detached themselves.
 // It can miss one that forks at that moment.
 func (s *Seat) Signal(signal syscall.Signal) {
-	_, _, _ = s.jail.ask(order{Op: opSignalSeat, Signal: int(signal)}, s.tag) // it fails only when the jail has ended
+	s.order(order{Op: opSignalSeat, Signal: int(signal)})
+}
+
+func (s *Seat) order(o order) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tag != nil {
+		_, _, _ = s.jail.ask(o, s.tag) // it fails only when the jail has ended
+	}
 }
 
 // KillAll kills the seat's processes while the whole jail stands still, so
 // that none gets away by forking.
 func (s *Seat) KillAll() {
-	_, _, _ = s.jail.ask(order{Op: opSignalSeat, Signal: int(unix.SIGKILL), Freeze: true}, s.tag)
+	s.order(order{Op: opSignalSeat, Signal: int(unix.SIGKILL), Freeze: true})
 }
 
 // KillWorker ends the seat's processes, and tells how its worker ended.
@@ -95,7 +106,10 @@ func (s *Seat) KillWorker() (syscall.WaitStatus, error) {
 // Close lets go of a seat. Its processes can no longer be signalled.
 func (s *Seat) Close() {
 	s.Conn.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.tag.Close()
+	s.tag = nil
 }
 
 // StartDir returns where a call from the host's dir starts in a shared jail,

@@ -57,6 +57,7 @@ type common struct {
 	tally    *tally                    // nil unless a summary is wanted
 	network  network
 	grounds  grounds
+	limited  limited
 	toolJail *jail.Jail // under `ua run`
 
 	findBash sync.Once

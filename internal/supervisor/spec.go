@@ -43,6 +43,7 @@ func (s *Session) configuredSpec() jail.Spec {
 		Devices:   expand(c.Sandbox.Devices),
 		Trace:     s.Explain,
 		State:     s.stateDir(),
+		Limits:    s.jailLimits(),
 		ProxyPort: s.proxyPort(),
 		SharedTmp: c.Sandbox.Tmp == "shared" || c.Sandbox.Tmp == "auto" && s.Bare,
 	}
@@ -69,7 +70,7 @@ func (s *Session) spec() jail.Spec {
 
 // notices are what the user must know before anything runs.
 func (s *Session) notices() []string {
-	notices := slices.Concat(s.Config.Warnings, s.jail().Notices(), s.unpublished, s.socketWarnings())
+	notices := slices.Concat(s.Config.Warnings, s.jail().Notices(), s.unenforced(), s.unpublished, s.socketWarnings())
 	if _, notice := s.gitDir(); notice != "" {
 		notices = append(notices, notice)
 	}

@@ -42,7 +42,7 @@ const (
 	RunOutside                // Command, Alone (it may have the terminal), with its three streams; gives its Status
 
 	Hello       // a nested shell's first word: Kind, Text (its script), Dir, Path (the PATH)
-	Listening   // the seccomp listener of the command with this ID, as a descriptor
+	Listening   // the seccomp listener of the command with this ID, as a descriptor; Jobs (it belongs to one)
 	Missed      // the shell itself could not have a file: Path, Dir, Text (what wanted it)
 	Remarked    // a Remark has been printed
 	StopOutside // Command, Signal
