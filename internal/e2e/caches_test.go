@@ -18,8 +18,8 @@ func (m *machine) state() string {
 	return statedir.Path(m.home+"/.local/share/unixagent", m.ws)
 }
 
-// shell starts a jail that lasts, and returns a function that runs a line in it and returns a line.
-func (m *machine) shell() (ask func(string) string, end func()) {
+// lastingShell starts a jail that lasts, and returns a function that runs a line in it and returns a line.
+func (m *machine) lastingShell() (ask func(string) string, end func()) {
 	cmd := m.command("ua", "sh")
 	in, err := cmd.StdinPipe()
 	must(m.t, err)
@@ -81,8 +81,8 @@ func TestJailsOfOneWorkspaceDownloadAtOnce(t *testing.T) {
 	m := newMachine(t)
 	m.write("../home/go/pkg/mod/shared/host", "")
 	m.write("get", "#!/bin/sh\ncd \"$GOMODCACHE/shared\" && mkdir $1 && echo $1 > $1/f && chmod 555 $1 && echo done\n")
-	first, endFirst := m.shell()
-	second, endSecond := m.shell()
+	first, endFirst := m.lastingShell()
+	second, endSecond := m.lastingShell()
 	equal(t, "the first", first("as-build ./get a"), "done")
 	equal(t, "the second", second("as-build ./get b"), "done")
 
@@ -247,7 +247,7 @@ done`)
 	m.sh("", "true", 0)
 	busy := *m
 	busy.ws = filepath.Join(m.ws, "../busy")
-	ask, end := busy.shell()
+	ask, end := busy.lastingShell()
 	equal(t, "the busy jail", ask("echo kept > /tmp/f; echo ready"), "ready")
 	ua("cache", 0, "in use")
 	ua("cache purge ../busy", 125, "a jail is using it", "ua jobs")
