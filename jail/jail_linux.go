@@ -37,6 +37,7 @@ type Jail struct {
 	secrets   watchlist
 	purpose   purpose
 	meter     *meter
+	caches    caches
 
 	keeper  int
 	vacated bool
@@ -101,7 +102,7 @@ func (j *Jail) startKeeper() error {
 		}
 		attr.Sys.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
 		attr.Sys.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-		attr.Sys.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE}
+		attr.Sys.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE, unix.CAP_DAC_OVERRIDE}
 	}
 	if j.keeper, err = syscall.ForkExec("/proc/self/exe", []string{KeeperName}, attr); err != nil {
 		conn.Close()
@@ -177,6 +178,7 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 		return build, nil
 	}
 	spec.SharedTmp = spec.SharedTmp && j.layers.Namespaces
+	spec.caches = j.caches.hold(spec, j.layers)
 	p, err := plan(spec, build.Self, j.private)
 	if err != nil {
 		return build, err
@@ -302,6 +304,7 @@ func (j *Jail) Close() {
 	}
 	defer j.meter.close()
 	j.Kill()
+	j.caches.release()
 	j.conn.Close()
 	j.gate.Close()
 	j.granting.Lock()

@@ -61,6 +61,7 @@ const (
 	opGraft                   // Entries, Paths, and those mounts
 	opSocket                  // Socket; gives one in the jail's network
 	opLastID                  // gives the process id that was given out last, as Worker
+	opForget                  // what the overlays have looked up
 
 	opShare      // as opBuild, with no worker; gives the root and a diagnostic socket
 	opSeat       // the socket of one more worker; gives its number as Worker, and its tag
@@ -159,6 +160,8 @@ func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) 
 		return newSocket(o.Socket)
 	case opLastID:
 		a.Worker = lastProcessID()
+	case opForget:
+		forgetLookups(k.entries)
 	case opShare:
 		return k.share(o)
 	case opSeat:

@@ -70,6 +70,7 @@ func plan(spec Spec, self string, private func() []string) (*planner, error) {
 	if err := p.hideSecrets(); err != nil {
 		return nil, err
 	}
+	p.addCaches()
 	p.noteHidden()
 	if err := p.addStart(); err != nil {
 		return nil, err

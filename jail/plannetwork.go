@@ -6,7 +6,6 @@ func (p *planner) addNetwork() {
 	if f := p.resolve("/etc/resolv.conf"); f.exists && p.shows(f.path) {
 		p.add(entry{Kind: text, Path: f.path, Source: "nameserver 127.0.0.1\n", Writer: never})
 	}
-	p.showAll(certificateFiles)
 }
 
 func (p *planner) showAll(names []string) {

@@ -113,7 +113,7 @@ func (p *planner) differing(next *planner) (paths []string) {
 // holdsState tells a path with something in it that a second tree would not share.
 func (p *planner) holdsState(path string, layers Layers) bool {
 	for _, e := range p.layout {
-		if fspath.Within(e.Path, path) && (e.Kind == memory && e.Writer != never || e.Kind == processes || e.Kind == ptys) {
+		if fspath.Within(e.Path, path) && (e.Kind == memory && e.Writer != never || e.Kind == processes || e.Kind == ptys || e.Kind == layered) {
 			return true
 		}
 	}

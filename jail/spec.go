@@ -65,10 +65,12 @@ type Spec struct {
 	Limits Limits
 
 	SharedTmp bool   // show the host's /tmp
+	OnlyReads bool   // no command will write the downloads, which saves time
 	Host      bool   // show the whole machine, read-only
 	Trace     bool   // tell the Watcher of every path
 	Terminal  string // the path of the jail's pty, if it has one
 
+	caches  *caches
 	lasting bool  // the jail serves many calls
 	tool    *Tool // the jail is for an agent tool itself
 }

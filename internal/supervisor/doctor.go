@@ -110,5 +110,6 @@ func (h *Health) tryJail(o Options) error {
 	layers := s.jail().Layers()
 	h.Namespaces, h.LandlockABI, h.Seccomp = layers.Namespaces, layers.Landlock, layers.Seccomp
 	h.Limits, h.Notices = s.held(), append(h.Notices, s.notices()...)
+	h.Notices = append(h.Notices, s.jail().NotReused()...)
 	return nil
 }

@@ -46,13 +46,19 @@ func (r *run) equip(c *command, v guard.Verdict, request wire.Request) (wire.Out
 	if v.Class == guard.Network && s.Config.Sandbox.Network == "none" {
 		say(s.remarks, quote(c.text)+` reaches only the jail's loopback, since sandbox.network = "none". Do not retry; tell the user.`)
 	}
-	if c.route.answers = map[string]*netproxy.Refusal{}; r.w.caller != nil || request.Op == wire.MayWrite || v.Class == guard.ReadOnly || !s.jail().Layers().Proxy {
+	if c.route.answers = map[string]*netproxy.Refusal{}; r.w.caller != nil || request.Op == wire.MayWrite || v.Class == guard.ReadOnly || !s.jail().Layers().Namespaces {
 		return wire.Outfit{}, nil
 	}
 	o := &outfit{route: c.route}
+	if v.Class == guard.BuildTest {
+		s.jail().SeeDownloads()
+	}
+	// Also with no way out: tools file their downloads under the mirror's name.
+	if o.addMirrors(request); !s.jail().Layers().Proxy {
+		return o.Outfit, nil
+	}
 	if o.reach, o.approved = r.passFor(v); o.reach != nothing {
 		s.serveNames() // not every resolver calls connect
-		o.addMirrors(request)
 	}
 	if len(v.Commands) > 0 && request.Op == wire.MayRun {
 		o.part = v.Commands[0]
@@ -89,9 +95,9 @@ func (o *outfit) set(variables ...string) {
 }
 
 func (o *outfit) addMirrors(request wire.Request) {
-	user, settings := o.s.trusted.user, o.s.trusted.settings()
+	settings := o.s.trusted.settings()
 	o.set(settings.Env...)
-	o.set("GOPROXY=" + settings.GoProxy(user.Env, user.Home, append(strings.Fields(request.Text), request.Args...)))
+	o.set("GOPROXY=" + settings.GoProxy(o.s.jail().HostModules(), append(strings.Fields(request.Text), request.Args...)))
 }
 
 func (o *outfit) put(kind, text string) string {

@@ -18,7 +18,6 @@ import (
 	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/environ"
-	"github.com/unixagent/ua/internal/registry"
 	"github.com/unixagent/ua/internal/terminal"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -77,6 +76,7 @@ type Session struct {
 	// served tells that the call is a thin client's, in a shared jail.
 	served bool
 	guest  *guest // if served
+	reader bool   // its one script only reads
 
 	terminal *terminal.Terminal
 	relay    *terminal.Relay
@@ -231,9 +231,6 @@ func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source strin
 // startWorker tells a worker that waits on conn what shell to be.
 func (s *Session) startWorker(conn *wire.Conn, setup wire.Setup, source string, streams ...*os.File) (*worker, error) {
 	setup.Env, setup.Dir = s.jail().Environ(s.env), s.dir
-	if s.jail().Layers().Proxy {
-		setup.Env = registry.Environ(setup.Env, s.Config.Home, jail.CacheDir, jail.SettingsDir)
-	}
 	if agent := environ.Get(s.trusted.user.Env, "SSH_AUTH_SOCK"); slices.Contains(s.expand(s.Config.Sandbox.UnixSockets), agent) {
 		setup.Env = environ.Set(setup.Env, "SSH_AUTH_SOCK", agent)
 	}

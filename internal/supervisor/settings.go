@@ -59,15 +59,17 @@ func (s *Session) copySettings(files map[string]string) (err error) {
 			err = cmp.Or(err, failure)
 		}
 	}
-	if _, has := files[registry.MavenSettings]; !has {
-		_ = os.Remove(filepath.Join(s.settingsDir(), registry.MavenSettings)) // no variable names it, so an old copy would count
+	for _, name := range []string{registry.MavenSettings, registry.MavenToolchains} {
+		if _, has := files[name]; !has {
+			_ = os.Remove(filepath.Join(s.settingsDir(), name)) // no variable names it, so an old copy would count
+		}
 	}
 	cache, failure := s.jail().Files().OpenRoot(jail.CacheDir)
 	if failure != nil {
 		return cmp.Or(err, failure)
 	}
 	defer cache.Close()
-	path, next := filepath.Join(registry.CargoHome, registry.CargoConfig), "next-"+rand.Text()
+	path, next := filepath.Join(registry.CargoHome, registry.CargoConfig), filepath.Join(registry.CargoHome, "next-"+rand.Text())
 	if text, has := files[registry.CargoConfig]; has {
 		return cmp.Or(err, cache.MkdirAll(registry.CargoHome, 0o700), cache.WriteFile(next, []byte(text), 0o600), cache.Rename(next, path))
 	}

@@ -45,6 +45,7 @@ func (s *Session) Shell(setup wire.Setup, script Script) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
+	s.reader = setup.Kind == wire.OneScript && s.onlyReads(script)
 	w, err := s.startShell(setup, streams, "shell")
 	if err != nil {
 		return Exit{}, err

@@ -2,14 +2,13 @@ package supervisor
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/unixagent/ua/internal/config"
+	"github.com/unixagent/ua/internal/statedir"
 	"github.com/unixagent/ua/jail"
 )
 
@@ -26,8 +25,7 @@ func (s *Session) expand(paths []string) (expanded []string) {
 
 // stateDir holds the workspace's /tmp, scratch, caches and settings.
 func (s *Session) stateDir() string {
-	sum := sha256.Sum256([]byte(s.workspace))
-	return filepath.Join(s.Config.DataDir, "workspaces", fmt.Sprintf("%x", sum[:12]))
+	return statedir.Path(s.Config.DataDir, s.workspace)
 }
 
 // configuredSpec is the part of the Spec that follows from the config and the flags.
@@ -44,6 +42,7 @@ func (s *Session) configuredSpec() jail.Spec {
 		Trace:     s.Explain,
 		State:     s.stateDir(),
 		Limits:    s.jailLimits(),
+		OnlyReads: s.reader,
 		ProxyPort: s.proxyPort(),
 		SharedTmp: c.Sandbox.Tmp == "shared" || c.Sandbox.Tmp == "auto" && s.Bare,
 	}
