@@ -86,6 +86,9 @@ func (p *planner) addStores() {
 	c := p.spec.caches
 	for _, s := range stores {
 		path, f := p.findStore(s.host)
+		if s.name == hookStore && path != "" && c.layered {
+			c.held.Drop(hookStore, "db.db") // every commit writes it, and it would hide the hooks that the user installs later
+		}
 		switch {
 		case path == "":
 		case p.granted(f.path):

@@ -55,16 +55,19 @@ func (j *Jail) withProxy(env []string) []string {
 func (j *Jail) withCaches(env []string) []string {
 	cache := j.locate(cacheDir)
 	for _, v := range slices.Concat(cacheVariables, homeVariables) {
-		if dir := environ.Get(env, v[0]); !filepath.IsAbs(dir) || !j.layout.granted(filepath.Clean(dir)) { // or the project keeps its own
+		if dir := environ.Get(env, v[0]); !filepath.IsAbs(dir) || !j.planned().layout.granted(filepath.Clean(dir)) { // or the project keeps its own
 			env = environ.Set(env, v[0], cache+v[1])
 		}
 	}
 	for _, v := range movedVariables {
 		if dir := environ.Get(env, v[0]); filepath.IsAbs(dir) {
-			if dir, _, _ = j.Files().Stat(dir); !j.layout.writable(dir) {
+			if dir, _, _ = j.Files().Stat(dir); !j.planned().layout.writable(dir) {
 				env = environ.Set(env, v[0], cache+v[1])
 			}
 		}
+	}
+	if environ.Get(env, "GEM_HOME") == "" { // the installed gems stay on Ruby's path
+		env = append(env, "GEM_HOME="+cache+"/gems")
 	}
 	for _, v := range j.caches.variables {
 		env = environ.Set(env, v[0], v[1])
@@ -82,7 +85,7 @@ func (j *Jail) withCaches(env []string) []string {
 
 // toolEnviron is Environ for a tool, whose own cache is part of its state.
 func (j *Jail) toolEnviron(env []string) []string {
-	if tmp := environ.Get(env, "TMPDIR"); tmp != "" && (!j.layout.shows(tmp) || j.layout.holder(tmp).Writer != Read) {
+	if tmp := environ.Get(env, "TMPDIR"); tmp != "" && (!j.planned().layout.shows(tmp) || j.planned().layout.holder(tmp).Writer != Read) {
 		env = environ.Set(env, "TMPDIR", "/tmp")
 	}
 	for _, v := range cacheVariables { // even from the workspace, where a build could leave it something to run
@@ -100,11 +103,11 @@ func (j *Jail) Scratch() []string {
 }
 
 // Added returns the Spec's Readable and Writable paths, as the jail shows them.
-func (j *Jail) Added() []string { return j.added }
+func (j *Jail) Added() []string { return j.planned().added }
 
 // Granted returns the directories that some grants may write and others not.
 func (j *Jail) Granted() (dirs []string) {
-	for _, e := range j.layout {
+	for _, e := range j.planned().layout {
 		if e.Writer == Build {
 			dirs = append(dirs, e.Path)
 		}
@@ -117,7 +120,7 @@ func ScratchDirs() []string { return []string{"/tmp", "/dev/shm", scratchDir, "/
 
 // locate returns where commands find one of the jail's own directories.
 func (j *Jail) locate(dir string) string {
-	if e := j.layout[dir]; !j.layers.Namespaces && e.Source != "" {
+	if e := j.planned().layout[dir]; !j.layers.Namespaces && e.Source != "" {
 		return e.Source
 	}
 	return dir
@@ -125,5 +128,5 @@ func (j *Jail) locate(dir string) string {
 
 func (j *Jail) everyGrantWrites(dir string) bool {
 	dir, _, exists := j.Files().Stat(dir)
-	return exists && j.layout.holder(dir).Writer == Read
+	return exists && j.planned().layout.holder(dir).Writer == Read
 }

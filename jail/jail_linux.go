@@ -24,9 +24,7 @@ type Jail struct {
 	protected []string
 	obeyed    atomic.Pointer[[]string]
 	plan      atomic.Pointer[planner]
-	layout    layout
 	private   func() []string
-	added     []string
 	notices   []string
 	root      *os.File
 	input     [2]*os.File // as the caller gave it, and as the jail reads it
@@ -187,7 +185,7 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 	for _, dir := range spec.Projects {
 		j.projects = append(j.projects, p.resolve(dir).path)
 	}
-	j.layout, j.added, j.notices, build.Entries = p.layout, p.added, p.notices, p.ordered()
+	j.notices, build.Entries = p.notices, p.ordered()
 	if j.plan.Store(p); j.layers.Namespaces {
 		j.secrets.watch(p)
 	}

@@ -101,6 +101,7 @@ type store struct {
 
 const (
 	goStore    = "go/pkg/mod"
+	hookStore  = "pre-commit"
 	mavenStore = "m2/repository"
 	goEnv      = "$XDG_CONFIG_HOME/go/env"
 )
@@ -118,6 +119,7 @@ var stores = []store{
 	{"pip", "$PIP_CACHE_DIR $XDG_CACHE_HOME/pip", ""},
 	{"uv", "$UV_CACHE_DIR $XDG_CACHE_HOME/uv", "UV_CACHE_DIR"},
 	{"pypoetry", "$POETRY_CACHE_DIR $XDG_CACHE_HOME/pypoetry", "POETRY_CACHE_DIR"},
+	{hookStore, "$PRE_COMMIT_HOME $XDG_CACHE_HOME/pre-commit", "PRE_COMMIT_HOME"},
 	{mavenStore, "~/.m2/settings.xml:<localRepository ~/.m2/repository", ""},
 	{"m2/wrapper", "$MAVEN_USER_HOME/wrapper ~/.m2/wrapper", ""},
 	{"gradle/wrapper", "$GRADLE_USER_HOME/wrapper ~/.gradle/wrapper", ""},

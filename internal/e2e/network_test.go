@@ -215,7 +215,7 @@ func (in *island) gem(t *testing.T) {
 			http.ServeFile(w, r, m.ws+"/../index/"+cmp.Or(strings.Trim(path.Base(r.URL.Path), "/"), "absent"))
 		})
 	}
-	m.sh("", "gem install -NV -i one greeter", 0, "https://rubygems.org/", "1 gem installed")
+	m.sh("", "gem install -NV greeter", 0, "https://rubygems.org/", "1 gem installed")
 	m.write("../home/.gemrc", "---\n:sources:\n- https://me:decoy@gem.example/\n")
 	m.sh("", "gem install -NV -i two greeter", 0, "https://gem.example/", "1 gem installed", "!decoy", "!rubygems.org")
 }

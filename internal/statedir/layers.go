@@ -59,6 +59,19 @@ func (h *Held) MakeCache(name string) (path string, err error) {
 	return made.Name(), made.Close()
 }
 
+// Drop removes a file from a directory in the cache, so that the host's shows again.
+func (h *Held) Drop(name, file string) {
+	top, err := openTop(h.path)
+	if err != nil {
+		return
+	}
+	defer top.Close()
+	if dir, err := top.make(cacheName + "/" + name); err == nil {
+		_ = dir.remove(file) // there may be none
+		dir.Close()
+	}
+}
+
 // Layer makes this jail's layer over a directory in the cache. Call Fold first.
 func (h *Held) Layer(name string, writable bool) (l Layer, err error) {
 	if l.Kept, err = h.MakeCache(name); err != nil || !writable {
