@@ -63,7 +63,8 @@ func (p *planner) addCaches() {
 		return
 	} else if c.planned {
 		for _, e := range c.entries {
-			if _, taken := p.layout[e.Path]; !taken {
+			// A directory that is now shown has no place for a file that the host lacks.
+			if _, taken := p.layout[e.Path]; !taken && (!p.shows(e.Path) || p.resolve(e.Path).exists) {
 				p.add(e)
 			}
 		}

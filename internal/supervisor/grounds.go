@@ -102,8 +102,10 @@ func (s *Session) followAllowances() error {
 	if now, old := pathsOf(list), pathsOf(before); !slices.Equal(now.Read, old.Read) || !slices.Equal(now.Write, old.Write) {
 		for _, j := range s.jails() {
 			later, err := j.Reshape(now)
-			if err != nil {
+			if revoked := slices.ContainsFunc(before, func(a allowance.Allowance) bool { return !slices.Contains(list, a) }); err != nil && revoked {
 				return err
+			} else if err != nil {
+				say(s.remarks, "what was allowed counts only from ua's next start: "+err.Error())
 			}
 			if len(later) > 0 && j != s.toolJail { // a tool has the screen
 				say(s.remarks, "the jail shows "+join(later)+" only from ua's next start")
