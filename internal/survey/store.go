@@ -1,17 +1,20 @@
 package survey
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
 	"encoding/binary"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
-// The file has this heading, the cursor, the verdicts and the directories, with
-// 8-byte numbers and texts that end in NUL. A damaged one is made anew.
+// The file has this heading, the cursor, the verdicts and the directories, each
+// after their count, with 8-byte numbers and texts that end in NUL. A damaged one is made anew.
 const heading = "ua survey 1\n"
 
 type decoder struct {
@@ -34,17 +37,27 @@ func (d *decoder) text() string {
 	return text
 }
 
+// mapped returns a file's text, which is never unmapped. Reading that of a large tree would take as long as a jail's start.
+func mapped(path string) string {
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	size, _ := f.Seek(0, io.SeekEnd)
+	data, _ := unix.Mmap(int(f.Fd()), 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_POPULATE)
+	return unsafe.String(unsafe.SliceData(data), len(data))
+}
+
 func (s *Survey) load() bool {
-	data, _ := os.ReadFile(s.file)
-	data, known := bytes.CutPrefix(data, []byte(heading))
-	d := decoder{string(data), !known}
+	rest, known := strings.CutPrefix(mapped(s.file), heading)
+	d := decoder{rest, !known}
 	s.cursor, s.files = int(uint32(d.number())), map[string]verdict{}
 	for n := d.number(); n > 0 && !d.damaged; n-- {
 		name := d.text()
 		s.files[name] = verdict{state(d.number()), d.number(), d.number(), int64(d.number()), int64(d.number()), int64(d.number())}
 	}
-	const typicalSize = 40
-	for s.dirs = make([]dir, 0, len(d.rest)/typicalSize); d.rest != "" && !d.damaged; {
+	for s.dirs = make([]dir, 0, min(d.number(), uint64(len(d.rest)))+nearDirs); d.rest != "" && !d.damaged; {
 		s.dirs = append(s.dirs, dir{d.text(), d.number(), int64(d.number()), d.text()})
 	}
 	return !d.damaged && len(s.dirs) > 0 && s.dirs[0].path == "."
@@ -76,6 +89,7 @@ func (s *Survey) Save() {
 		putText(name)
 		put(uint64(v.state), v.inode, v.parent, uint64(v.born), uint64(v.changed), uint64(v.index))
 	}
+	put(uint64(len(s.dirs)))
 	for _, d := range s.dirs {
 		if d.path != "" {
 			putText(d.path)
