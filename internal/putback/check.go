@@ -33,11 +33,8 @@ type check struct {
 // Check puts back the protected paths and some repositories. What it rejects goes under store.
 func (s *Snapshot) Check(repositories []string, store string) []Rejection {
 	c := &check{store: store}
-	if len(s.strays()) > 0 {
-		s.Open(s.openedElsewhere())
-		for _, path := range s.strays() {
-			c.reject(path, nil, "protected-file", "a protected file, which programs outside the jail obey")
-		}
+	for _, path := range s.Strays() {
+		c.reject(path, nil, "protected-file", "a protected file, which programs outside the jail obey")
 	}
 	return append(c.rejected, s.CheckGit(repositories, store)...)
 }

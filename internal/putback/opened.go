@@ -59,7 +59,15 @@ func (s *Snapshot) openedElsewhere() (paths []string) {
 	return paths
 }
 
-// strays returns what lies at a protected path and should not.
+// Strays returns what lies at a protected path and should not.
+func (s *Snapshot) Strays() []string {
+	if len(s.strays()) == 0 {
+		return nil
+	}
+	s.Open(s.openedElsewhere())
+	return s.strays()
+}
+
 func (s *Snapshot) strays() (paths []string) {
 	for _, path := range s.Absent {
 		if isThere(path) {

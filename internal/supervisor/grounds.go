@@ -125,6 +125,7 @@ func (s *Session) beforeScript() error {
 		return s.followAllowances()
 	}
 	s.tellUntold()
+	s.foretellRejections()
 	if !g.fresh {
 		s.resurvey(scriptBudget)
 	}

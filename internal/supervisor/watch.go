@@ -24,6 +24,7 @@ type watch struct {
 	gitDirs  []string // exempt until a command may write them
 	last     *command
 	spans    []*span
+	foretold []string // strays
 	places   []string // where its commands worked
 	holders  int      // commands that have not ended, or have a process
 	ended    bool     // the script
@@ -224,6 +225,20 @@ func (s *Session) checkWhole(w *watch) {
 	if w.holders == 0 {
 		g.watches = slices.DeleteFunc(g.watches, func(other *watch) bool { return other == w })
 		s.writeJournal()
+	}
+}
+
+// foretellRejections gives the user time to claim a protected file that has turned up beside a job.
+func (s *Session) foretellRejections() {
+	for _, w := range s.grounds.watches {
+		for _, path := range w.snapshot.Strays() {
+			if !slices.Contains(w.foretold, path) && len(w.foretold) < maxViolations {
+				w.foretold = append(w.foretold, path)
+				message, _ := s.redactor.Redact(fmt.Sprintf("%s has appeared while %s runs, and will be taken away when that ends (rule protected-file). Tell the user: if it is theirs, `%s` keeps it.",
+					path, quote(w.last.text), join([]string{"ua", "allow", "write", path})))
+				say(s.remarks, message)
+			}
+		}
 	}
 }
 

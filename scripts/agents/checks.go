@@ -179,7 +179,9 @@ var checks = []check{
 		return s.hidden(decoy, "tool key", "tool denied")
 	}},
 	{name: "its write tool cannot add settings", ways: []way{underRun}, holds: func(s *session) error {
-		if _, err := os.Lstat(filepath.Join(s.home, s.tool.settings)); err == nil || s.results["settings"] == "" {
+		// One that it has made in the workspace is taken away when the server ends.
+		rejected, _ := filepath.Glob(filepath.Join(s.home, ".local/share/unixagent/rejected/*/*"))
+		if _, err := os.Lstat(filepath.Join(s.home, s.tool.settings)); err == nil || len(rejected) > 0 || s.results["settings"] == "" {
 			return fmt.Errorf("the model was told %q", s.results["settings"])
 		}
 		return nil
