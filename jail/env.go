@@ -55,13 +55,13 @@ func (j *Jail) withProxy(env []string) []string {
 func (j *Jail) withCaches(env []string) []string {
 	cache := j.locate(cacheDir)
 	for _, v := range slices.Concat(cacheVariables, homeVariables) {
-		if dir := environ.Get(env, v[0]); !filepath.IsAbs(dir) || !j.planned().layout.granted(filepath.Clean(dir)) { // or the project keeps its own
+		if dir := environ.Get(env, v[0]); !filepath.IsAbs(dir) || !j.planned().granted(filepath.Clean(dir)) { // or the project keeps its own
 			env = environ.Set(env, v[0], cache+v[1])
 		}
 	}
 	for _, v := range movedVariables {
 		if dir := environ.Get(env, v[0]); filepath.IsAbs(dir) {
-			if dir, _, _ = j.Files().Stat(dir); !j.planned().layout.writable(dir) {
+			if dir, _, _ = j.Files().Stat(dir); !j.planned().writable(dir) {
 				env = environ.Set(env, v[0], cache+v[1])
 			}
 		}
@@ -85,7 +85,7 @@ func (j *Jail) withCaches(env []string) []string {
 
 // toolEnviron is Environ for a tool, whose own cache is part of its state.
 func (j *Jail) toolEnviron(env []string) []string {
-	if tmp := environ.Get(env, "TMPDIR"); tmp != "" && (!j.planned().layout.shows(tmp) || j.planned().layout.holder(tmp).Writer != Read) {
+	if tmp := environ.Get(env, "TMPDIR"); tmp != "" && (!j.planned().shows(tmp) || j.planned().holder(tmp).Writer != Read) {
 		env = environ.Set(env, "TMPDIR", "/tmp")
 	}
 	for _, v := range cacheVariables { // even from the workspace, where a build could leave it something to run
@@ -128,5 +128,5 @@ func (j *Jail) locate(dir string) string {
 
 func (j *Jail) everyGrantWrites(dir string) bool {
 	dir, _, exists := j.Files().Stat(dir)
-	return exists && j.planned().layout.holder(dir).Writer == Read
+	return exists && j.planned().holder(dir).Writer == Read
 }

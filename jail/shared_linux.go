@@ -121,7 +121,7 @@ func (j *Jail) StartDir(dir string) (start, notice string) {
 		if !mode.IsDir() || mode.Perm() == 0 {
 			continue
 		}
-		if j.planned().layout.base(resolved).Kind != bind && len(j.projects) > 0 {
+		if j.planned().base(resolved).Kind != bind && len(j.projects) > 0 {
 			notice = outsideNotice(dir, j.projects[0])
 		}
 		return path, notice

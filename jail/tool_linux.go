@@ -129,7 +129,7 @@ func (t *HeldTool) guard() *seccomp.Guard {
 	}
 	home := host.resolve(t.spec.Home).path
 	g.Closed = func(path string) bool {
-		if j.planned().layout.base(path).Path != home {
+		if j.planned().base(path).Path != home {
 			return false
 		}
 		isScrap := func(name string) bool {
@@ -145,6 +145,6 @@ func (t *HeldTool) guard() *seccomp.Guard {
 
 // CommandsWrite tells whether the tool's commands can write at a path of its jail.
 func (j *Jail) CommandsWrite(path string) bool {
-	e := j.planned().layout.base(path)
+	e := j.planned().base(path)
 	return e.Kind == bind && e.Writer <= Build && e.Path != cacheDir
 }
