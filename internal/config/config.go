@@ -33,6 +33,7 @@ type Config struct {
 	Run         Run
 	LLM         LLM
 	Audit       Audit
+	Undo        Undo
 
 	Env     secrets.EnvRules // of all three files
 	Rules   []guard.Rule     // the user's policy
@@ -137,6 +138,18 @@ type Audit struct {
 	RetainDays int    // zero keeps everything
 }
 
+// Undo is the [undo] table.
+type Undo struct {
+	Enabled         bool
+	SkipCommands    []string // how the commands begin whose changes are not recorded
+	Triggers        []string // and those that get a checkpoint first
+	KeepCheckpoints int
+	KeepCalls       int
+	RetainDays      int
+	MaxTotalMB      int
+	MaxFileMB       int
+}
+
 func defaults() *Config {
 	return &Config{
 		Sandbox: Sandbox{
@@ -166,6 +179,15 @@ func defaults() *Config {
 			MaxTokens:            8192,
 		},
 		Audit: Audit{RetainDays: 30},
+		Undo: Undo{
+			Enabled:         true,
+			Triggers:        []string{"rm", "rmdir", "unlink", "mv", "rename", "git reset", "git checkout", "git clean", "git stash"},
+			KeepCheckpoints: 50,
+			KeepCalls:       1000,
+			RetainDays:      7,
+			MaxTotalMB:      5000,
+			MaxFileMB:       100,
+		},
 	}
 }
 

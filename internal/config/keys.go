@@ -78,10 +78,29 @@ func (c *Config) keys() []key {
 
 		{"audit.path", parsed(&c.Audit.Path, c.auditPath)},
 		{"audit.retain_days", integer(&c.Audit.RetainDays, 0, 36500)},
+
+		{"undo.enabled", boolean(&c.Undo.Enabled)},
+		{"undo.skip_commands", list(&c.Undo.SkipCommands, beginning)},
+		{"undo.triggers", list(&c.Undo.Triggers, beginning)},
+		{"undo.keep_checkpoints", integer(&c.Undo.KeepCheckpoints, 1, maxCount)},
+		{"undo.keep_calls", integer(&c.Undo.KeepCalls, 1, maxCount)},
+		{"undo.retain_days", integer(&c.Undo.RetainDays, 1, 36500)},
+		{"undo.max_total_mb", integer(&c.Undo.MaxTotalMB, 1, maxSize)},
+		{"undo.max_file_mb", integer(&c.Undo.MaxFileMB, 1, maxSize)},
 	}
 }
 
 func filePath(to *string) setter { return checked(to, checkPath) }
+
+// beginning is a command's first words.
+func beginning(to *string) setter {
+	return checked(to, func(s string) error {
+		if strings.TrimSpace(s) == "" {
+			return errors.New("a command cannot be empty")
+		}
+		return nil
+	})
+}
 
 func (s *Sandbox) setSecretReaders(table *node, name string) error {
 	if _, ok := table.value.(map[string]any); !ok {
@@ -93,10 +112,8 @@ func (s *Sandbox) setSecretReaders(table *node, name string) error {
 			return n.errorf("%s: put a name with dots in quotes", name)
 		} else if err := checkPath(n.name); err != nil {
 			return n.errorf("%s: %v", name, err)
-		} else if err := list(&reader.Commands, text)(n, name+"."+n.name); err != nil {
+		} else if err := list(&reader.Commands, beginning)(n, name+"."+n.name); err != nil {
 			return err
-		} else if slices.ContainsFunc(reader.Commands, func(command string) bool { return strings.TrimSpace(command) == "" }) {
-			return n.errorf("%s: a command cannot be empty", name)
 		}
 		s.SecretReaders = append(slices.Clip(s.SecretReaders), reader)
 	}

@@ -21,8 +21,9 @@ import (
 const ProjectFile = ".unixagent.toml"
 
 // usersOwn are the settings that no project can widen. They would let it run a
-// program on the host, take the user's key, or go unlogged.
-var usersOwn = []string{"sandbox.enabled", "sandbox.mode", "llm.provider", "llm.base_url", "llm.api_key_cmd", "audit.path", "audit.retain_days", "run.state_paths"}
+// program on the host, take the user's key, go unlogged, or drop what undo has saved.
+var usersOwn = []string{"sandbox.enabled", "sandbox.mode", "llm.provider", "llm.base_url", "llm.api_key_cmd", "audit.path", "audit.retain_days", "run.state_paths",
+	"undo.enabled", "undo.keep_checkpoints", "undo.keep_calls", "undo.retain_days", "undo.max_total_mb", "undo.max_file_mb"}
 
 // ForProject returns the config with a workspace's own file laid over it: all
 // of it if the user trusts its contents, and else only what tightens.
