@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/tcptable"
 )
 
 // tagLimit carries a command's tag. Linux has ignored this limit since 2.4.25, every
@@ -120,15 +122,11 @@ func (p process) cpuTime() (own, children time.Duration) {
 
 // serves tells whether one of the processes listens for TCP connections.
 func serves(processes []process) bool {
-	const state, inode, listening = 3, 9, "0A"
 	listeners := map[string]bool{}
 	for _, p := range processes {
-		for _, table := range []string{"/net/tcp", "/net/tcp6"} {
-			text, _ := os.ReadFile(p.dir() + table)
-			for line := range strings.Lines(string(text)) {
-				if fields := strings.Fields(line); len(fields) > inode && fields[state] == listening {
-					listeners["socket:["+fields[inode]+"]"] = true
-				}
+		for _, inodes := range tcptable.Listeners(p.dir()) {
+			for _, inode := range inodes {
+				listeners["socket:["+inode+"]"] = true
 			}
 		}
 		if len(listeners) > 0 {

@@ -2,6 +2,7 @@ package jail
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/environ"
+	"github.com/unixagent/ua/internal/fspath"
 )
 
 // gitSections are the parts of the user's git config that the jail gets. The
@@ -35,6 +37,24 @@ func (p *planner) addGitConfig() {
 		p.showProgram(filepath.Join(dir, "ignore"))
 		p.showProgram(filepath.Join(dir, "attributes"))
 	}
+	for _, hook := range p.spec.Hooks {
+		p.showHook(hook)
+	}
+}
+
+// showHook keeps git from skipping a hook in silence. A command could have made
+// the link, so it leads only to a file of the hook's own name, or into the main checkout.
+func (p *planner) showHook(hook string) {
+	f := p.resolve(hook)
+	main, isCheckout := strings.CutSuffix(p.spec.GitDir, "/.git")
+	if !p.shows(f.path) {
+		if filepath.Base(f.path) != filepath.Base(hook) && (!isCheckout || !fspath.Within(f.path, main)) {
+			p.notices = append(p.notices, fmt.Sprintf("git skips the hook %s, since the jail does not show %s; `ua allow read` on that file shows it", hook, f.path))
+			return
+		}
+		p.add(entry{Kind: bind, Path: f.path, Source: f.path, Writer: never})
+	}
+	p.links = append(p.links, f.links...)
 }
 
 func (p *planner) copyGitConfig(path string) {

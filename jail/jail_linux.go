@@ -181,7 +181,7 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 	if err != nil {
 		return build, err
 	}
-	j.projects, j.protected = p.projects, spec.Protected
+	j.projects, j.protected = p.projects, slices.Concat(spec.Protected, p.exposedStartUpFiles())
 	for _, dir := range spec.Projects {
 		j.projects = append(j.projects, p.resolve(dir).path)
 	}

@@ -88,7 +88,7 @@ func (j *Jail) WriteObstacle(path string, g Grant) (_ Obstacle, found bool) {
 		o.Rule, o.Subject = ProtectedFile, present[guarding]
 	case g.Access == Read:
 		o.Rule = ReadOnlyGrant
-	case g.Access < Write && (inGit || base.Writer == Write):
+	case g.Access < Write && (inGit || base.Writer == Write), inGit && slices.Contains(j.projects, filepath.Dir(path)) && o.Subject == path:
 		o.Rule = GitDirectory
 	}
 	return o, o.Rule != ""

@@ -90,7 +90,9 @@ func (p *planner) addGrantedDevices() error {
 func RunsOutside(path, home string) bool {
 	return fspath.WithinAny(path, []string{"/dev", "/proc"}) || fspath.WithinAny(path, systemDirs) && !fspath.Within(path, "/opt") ||
 		slices.ContainsFunc(startUpFiles, func(name string) bool {
-			return fspath.Within(path, filepath.Join(home, name)) || fspath.Within(filepath.Join(home, name), path)
+			file := filepath.Join(home, name)
+			target := resolver{}.resolve(file).path
+			return fspath.Within(path, file) || fspath.Within(file, path) || fspath.Within(path, target) || fspath.Within(target, path)
 		})
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/fspath"
 )
@@ -27,14 +29,39 @@ func (p *planner) addPrograms() {
 		}
 		p.showToolchain(f.path)
 		programs, _ := os.ReadDir(f.path)
-		for _, program := range programs {
+		loose := fspath.Within(f.path, p.home) && !p.shows(filepath.Dir(f.path))
+		for i, program := range programs {
+			path := filepath.Join(f.path, program.Name())
 			if program.Type() == fs.ModeSymlink {
-				p.showProgram(filepath.Join(f.path, program.Name()))
+				p.showProgram(path)
+			} else if loose && i < maxScripts && program.Type().IsRegular() {
+				p.showInterpreter(path)
 			}
 		}
 	}
 	if shell, ok := p.expand("$SHELL"); ok {
 		p.showProgram(shell)
+	}
+}
+
+// maxScripts is how many files of a directory on PATH are opened at each start.
+const maxScripts = 200
+
+// showInterpreter follows a #! line into the home, as to a virtual environment.
+func (p *planner) showInterpreter(script string) {
+	fd, err := unix.Open(script, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	defer unix.Close(fd)
+	var head [256]byte
+	n, _ := unix.Read(fd, head[:])
+	line, isScript := strings.CutPrefix(string(head[:max(n, 0)]), "#!")
+	if words := strings.Fields(line); isScript && len(words) > 0 && fspath.WithinAny(words[0], []string{p.home, p.spec.Home}) {
+		if bin, ok := p.trusted(filepath.Dir(words[0])); ok {
+			p.showToolchain(bin.path)
+		}
+		p.showProgram(words[0])
 	}
 }
 

@@ -24,6 +24,18 @@ func (j *Jail) protectedPaths() (paths []string) {
 	return append(paths, j.protected...)
 }
 
+// exposedStartUpFiles returns those that lie, or lead, where commands write, as
+// in a repository of dot files. One that holds the workspace is the user's choice.
+func (p *planner) exposedStartUpFiles() (paths []string) {
+	for _, name := range startUpFiles {
+		path := filepath.Join(p.home, name)
+		if target := p.resolve(path).path; p.exposes(target) && !fspath.Within(p.spec.Workspace, target) && !slices.Contains(p.added, target) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // protections returns the mounts that guard the protected paths under a grant.
 // They only narrow it, so following a link here is harmless.
 func (j *Jail) protections(g Grant) []entry {

@@ -50,7 +50,8 @@ type Spec struct {
 	Secrets  []string // files in the workspace: hidden, though their directories can move
 	Devices  []string
 	Allowed  Allowed
-	GitDir   string // the workspace's, if it may lie outside
+	GitDir   string   // the workspace's, if it may lie outside
+	Hooks    []string // its hooks, which may lead outside too
 
 	Projects  []string // hold protected paths, as the workspace does
 	Protected []string // beside the built-in ones

@@ -5,12 +5,12 @@ package jail
 
 // toolchainRoots are read-only where they exist, less toolchainSecrets.
 var toolchainRoots = []string{
-	"$GOROOT", "~/sdk", "$GOENV_ROOT", "~/.goenv",
-	"$RUSTUP_HOME", "~/.rustup",
+	"$GOROOT", "~/go/bin", "~/sdk", "$GOENV_ROOT", "~/.goenv",
+	"$RUSTUP_HOME", "~/.rustup", "~/.cargo/bin", "~/.cargo/env",
 	"$NVM_DIR", "~/.nvm", "$VOLTA_HOME", "~/.volta", "$FNM_DIR", "$XDG_DATA_HOME/fnm", "~/.fnm", "~/.nodenv",
 	"~/.npm-global",
 	"$PYENV_ROOT", "~/.pyenv", "$VIRTUAL_ENV", "$XDG_DATA_HOME/virtualenvs", "~/.local/lib",
-	"$CONDA_PREFIX",
+	"$CONDA_PREFIX", "~/miniconda3", "~/anaconda3", "~/miniforge3", "~/mambaforge", "~/micromamba", "~/.conda/envs",
 	"$UV_PYTHON_INSTALL_DIR", "$XDG_DATA_HOME/uv/python", "$UV_TOOL_DIR", "$XDG_DATA_HOME/uv/tools", "$XDG_CONFIG_HOME/uv/.python-version",
 	"$PIPX_HOME/venvs", "$XDG_DATA_HOME/pipx/venvs", "~/.local/pipx/venvs",
 	"$JAVA_HOME", "$MAVEN_HOME", "$SDKMAN_DIR", "~/.sdkman", "~/.jdks", "~/.jenv",
@@ -23,7 +23,7 @@ var toolchainRoots = []string{
 // directory on PATH is shown when it holds one of these.
 var toolchainMarks = []string{
 	"pkg/tool", "lib/rustlib", "lib/node_modules", "pyvenv.cfg", "lib/pkgconfig/python3.pc", "conda-meta",
-	"lib/jrt-fs.jar", "jre/lib/rt.jar", "bin/m2.conf", "init.d/readme.txt",
+	"lib/jrt-fs.jar", "jre/lib/rt.jar", "bin/m2.conf", "init.d/readme.txt", "bin/yarn.js",
 }
 
 // versionFiles tell a shim which toolchain to run. Those in the directories
@@ -59,6 +59,8 @@ var (
 		"$NVM_DIR/versions/node/*", "~/.nvm/versions/node/*", "~/.volta/tools/image/node/*", "$XDG_DATA_HOME/fnm/node-versions/*/installation",
 		"~/.nodenv/versions/*", "~/.asdf/installs/nodejs/*", "$XDG_DATA_HOME/mise/installs/node/*",
 		"~/.pyenv/versions/*", "$CONDA_PREFIX/envs/*", "~/.npm-global", "$VIRTUAL_ENV", "$CONDA_PREFIX",
+		"~/miniconda3", "~/anaconda3", "~/miniforge3", "~/mambaforge", "~/micromamba", "~/.conda/envs/*",
+		"~/miniconda3/envs/*", "~/anaconda3/envs/*", "~/miniforge3/envs/*", "~/mambaforge/envs/*", "~/micromamba/envs/*",
 	}
 )
 
@@ -108,6 +110,7 @@ const (
 
 var stores = []store{
 	{goStore, "$GOMODCACHE " + goEnv + ":GOMODCACHE $GOPATH/pkg/mod " + goEnv + ":GOPATH/pkg/mod ~/go/pkg/mod", "GOMODCACHE"},
+	{"go/bin", "$GOPATH/bin ~/go/bin", ""},
 	{"npm/_cacache", "$npm_config_cache/_cacache $NPM_CONFIG_CACHE/_cacache ~/.npmrc:cache/_cacache ~/.npm/_cacache", ""},
 	{"pnpm-store", "$pnpm_config_store_dir ~/.npmrc:store-dir $XDG_CONFIG_HOME/pnpm/rc:store-dir $PNPM_HOME/store $XDG_DATA_HOME/pnpm/store", "pnpm_config_store_dir"},
 	{"pnpm", "$XDG_CACHE_HOME/pnpm", ""},

@@ -15,9 +15,6 @@ import (
 	"github.com/unixagent/ua/shell/internal/dialect"
 )
 
-// defaultPath is the search path of `command -p`.
-const defaultPath = "/bin:/usr/bin"
-
 // builtin runs one of bash's builtins. Those here need more of the shell than a builtin.Call has.
 func (f *frame) builtin(args []string) error {
 	if run := builtin.Lookup(args[0]); run != nil {
@@ -99,7 +96,7 @@ func (f *frame) commandBuiltin(args []string) error {
 	case len(args) == 0:
 		return nil
 	case standard && !builtin.IsBuiltin(args[0]):
-		return f.launch(args[0], defaultPath, args)
+		return f.launch(args[0], builtin.StandardPath, args)
 	}
 	return f.command(args)
 }

@@ -2,8 +2,6 @@
 package allowance
 
 import (
-	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"github.com/unixagent/ua/internal/datafile"
 )
 
 // The kinds of Allowance.
@@ -57,7 +57,7 @@ type Store struct{ path, workspace string }
 
 // StoreOf does not touch the disk.
 func StoreOf(dataDir, workspace string) Store {
-	return Store{filepath.Join(dataDir, "allowed", fmt.Sprintf("%.12x.json", sha256.Sum256([]byte(workspace)))), workspace}
+	return Store{filepath.Join(dataDir, "allowed", datafile.Name(workspace)+".json"), workspace}
 }
 
 // Load returns the allowances as they are now.
@@ -114,10 +114,5 @@ func (s Store) change(edit func(List) (List, error)) error {
 	if err != nil {
 		return err
 	}
-	next := filepath.Join(dir.Name(), "next-"+rand.Text())
-	if err := os.WriteFile(next, append(data, '\n'), 0o600); err != nil {
-		_ = os.Remove(next) // the first error is the one to report
-		return err
-	}
-	return os.Rename(next, s.path)
+	return datafile.Replace(s.path, append(data, '\n'))
 }

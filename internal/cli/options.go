@@ -103,6 +103,8 @@ func (o options) resolve() (supervisor.Options, error) {
 	if resolved.Config, err = config.Load(o.config); err != nil {
 		return resolved, err
 	}
+	home := resolved.Config.Home // no shell expands --read=~/x
+	resolved.Workspace = config.ExpandHome(resolved.Workspace, home)
 	for _, source := range [][2]string{{"--allow", strings.Join(o.allow, ",")}, {"UA_ALLOW", os.Getenv("UA_ALLOW")}} {
 		classes, err := config.ParseClasses(source[1])
 		if err != nil {
@@ -117,15 +119,16 @@ func (o options) resolve() (supervisor.Options, error) {
 		}
 		resolved.Publish = append(resolved.Publish, port)
 	}
-	if resolved.Read, err = existing("--read", o.read); err != nil {
+	if resolved.Read, err = existing("--read", o.read, home); err != nil {
 		return resolved, err
 	}
-	resolved.Write, err = existing("--write", o.write)
+	resolved.Write, err = existing("--write", o.write, home)
 	return resolved, err
 }
 
-func existing(flag string, names []string) (paths []string, err error) {
+func existing(flag string, names []string, home string) (paths []string, err error) {
 	for _, name := range names {
+		name = config.ExpandHome(name, home)
 		path, err := filepath.Abs(name)
 		if err == nil {
 			_, err = os.Lstat(name)

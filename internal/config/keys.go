@@ -41,7 +41,7 @@ func (c *Config) keys() []key {
 		{"sandbox.domain_rates", s.setDomainRates},
 		{"sandbox.published_ports", list(&s.PublishedPorts, publishedPort)},
 		{"sandbox.host_ports", list(&s.HostPorts, port)},
-		{"sandbox.unix_sockets", list(&s.UnixSockets, filePath)},
+		{"sandbox.unix_sockets", list(&s.UnixSockets, socketPath)},
 		{"sandbox.proxy_port", integer(&s.ProxyPort, 0, maxPort)},
 		{"sandbox.max_memory_mb", integer(&s.Limits.MemoryMB, 0, maxSize)},
 		{"sandbox.max_pids", integer(&s.Limits.Pids, 0, 1<<22)},
@@ -91,6 +91,15 @@ func (c *Config) keys() []key {
 }
 
 func filePath(to *string) setter { return checked(to, checkPath) }
+
+func socketPath(to *string) setter {
+	return checked(to, func(s string) error {
+		if strings.HasPrefix(s, "@") {
+			return errors.New("an abstract socket cannot be reached from the jail's own network: have its server listen on a path")
+		}
+		return checkPath(s)
+	})
+}
 
 // beginning is a command's first words.
 func beginning(to *string) setter {

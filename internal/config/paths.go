@@ -21,7 +21,7 @@ func (c *Config) locate(explicitPath string) (err error) {
 	c.File = filepath.Join(c.ConfigDir, "config.toml")
 	if explicitPath != "" {
 		// A shell leaves the tilde of --config=~/x alone.
-		c.File, err = filepath.Abs(expandHome(explicitPath, c.Home))
+		c.File, err = filepath.Abs(ExpandHome(explicitPath, c.Home))
 	}
 	return err
 }
@@ -62,7 +62,8 @@ func ExpandPath(path, home, workspace string) string {
 	return filepath.Join(workspace, path)
 }
 
-func expandHome(path, home string) string {
+// ExpandHome replaces a leading ~ or $HOME.
+func ExpandHome(path, home string) string {
 	if first, rest, _ := strings.Cut(path, "/"); isHome(first) {
 		return filepath.Join(home, rest)
 	}

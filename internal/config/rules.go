@@ -69,7 +69,7 @@ func commandRule(r *guard.Rule, home string) setter {
 		case r.Action == auto:
 			r.Action = ""
 		}
-		r.Program, r.Source = expandHome(r.Program, home), n.source
+		r.Program, r.Source = ExpandHome(r.Program, home), n.source
 		return nil
 	}
 }

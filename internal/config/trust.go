@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/unixagent/ua/internal/datafile"
 )
 
 const trustVersion = 1
@@ -29,7 +30,7 @@ func (d *document) sum() string { return fmt.Sprintf("%x", sha256.Sum256(d.data)
 func (c *Config) trustDir() string { return filepath.Join(c.DataDir, "trust") }
 
 func (c *Config) trustPath(workspace string) string {
-	return filepath.Join(c.trustDir(), fmt.Sprintf("%.12x.json", sha256.Sum256([]byte(workspace))))
+	return filepath.Join(c.trustDir(), datafile.Name(workspace)+".json")
 }
 
 func (c *Config) trustRecord(path string) (t Trust, err error) {
@@ -59,8 +60,7 @@ func (c *Config) Trust(workspace string) (text string, widened []string, err err
 	if err != nil {
 		return "", nil, err
 	}
-	next := filepath.Join(c.trustDir(), "next-"+rand.Text())
-	return d.text, widened, cmp.Or(os.MkdirAll(c.trustDir(), 0o700), os.WriteFile(next, append(record, '\n'), 0o600), os.Rename(next, c.trustPath(workspace)))
+	return d.text, widened, datafile.Replace(c.trustPath(workspace), append(record, '\n'))
 }
 
 // Distrust takes Trust back.

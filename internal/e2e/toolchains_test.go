@@ -40,6 +40,16 @@ func installations() map[string]installation {
 		"an npm prefix": {"node/bin", "", map[string]string{
 			"node/bin/tool": "->../lib/node_modules/tool/bin/tool", "node/lib/node_modules/tool/bin/tool": ownLibrary, "node/lib/node_modules/tool/lib/library": "works", "node/etc/npmrc": npmLogin,
 		}, []string{"node/etc/npmrc"}},
+		"a script of a virtual environment": {".local/bin", "", map[string]string{
+			".local/bin/tool": "#!~/.venvs/t/bin/python\n", ".venvs/t/bin/python": ownLibrary, ".venvs/t/lib/library": "works", ".venvs/t/pyvenv.cfg": "", ".venvs/other": "decoy",
+		}, []string{".venvs/other"}},
+		"conda, not activated": {"miniconda3/condabin", "", map[string]string{
+			"miniconda3/condabin/tool": shim("~/miniconda3/bin/python"), "miniconda3/bin/python": ownLibrary, "miniconda3/lib/library": "works",
+			"miniconda3/.condarc": "channels:\n  - https://me:decoy@conda.example/\n",
+		}, []string{"miniconda3/.condarc"}},
+		"Go's programs, off PATH": {"bin", "", map[string]string{
+			"bin/tool": shim("${GOPATH:-~/go}/bin/first"), "go/bin/first": shim("~/go/bin/second"), "go/bin/second": shim("echo works"),
+		}, nil},
 		"yarn global": {".yarn/bin", "", map[string]string{
 			".yarn/bin/tool": "->../../.config/yarn/global/node_modules/tool/bin/tool", ".config/yarn/global/.npmrc": npmLogin,
 			".config/yarn/global/node_modules/tool/bin/tool": ownLibrary, ".config/yarn/global/node_modules/tool/lib/library": "works",
@@ -89,7 +99,7 @@ func TestToolchainsInTheHome(t *testing.T) {
 					must(t, os.MkdirAll(filepath.Dir(filepath.Join(m.home, file)), 0o755))
 					must(t, os.Symlink(target, filepath.Join(m.home, file)))
 				} else {
-					m.write("../home/"+file, text)
+					m.write("../home/"+file, strings.Replace(text, "#!~", "#!"+m.home, 1))
 				}
 			}
 			m.ws = m.home + "/src/app"

@@ -103,6 +103,22 @@ func (d Dirs) HasHook(files Files, user Config, home, name string) bool {
 	return mode&0o100 != 0
 }
 
+// Hooks returns the paths of those that are installed. user holds the user's own settings.
+func (d Dirs) Hooks(files Files, user Config, home string) []string {
+	in := &reader{files: files, home: home, left: maxFiles}
+	own, _ := in.gitDir(d.Own)
+	return slices.DeleteFunc(in.list(d.hooksDir(slices.Concat(user, own), home)), func(path string) bool {
+		if !slices.Contains(strings.Fields(hookNames), filepath.Base(path)) {
+			return true
+		}
+		_, mode, _ := files.Stat(path)
+		return !mode.IsRegular() || mode&0o100 == 0
+	})
+}
+
+const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit
+	pre-rebase post-checkout post-merge pre-push post-rewrite pre-auto-gc reference-transaction post-index-change`
+
 // Obeyed returns the files, there or not, from which git takes programs and
 // settings beside its config. user holds the user's own settings.
 func (d Dirs) Obeyed(files Files, user Config, home string) []string {

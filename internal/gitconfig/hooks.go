@@ -1,11 +1,5 @@
 package gitconfig
 
-import (
-	"strings"
-
-	"github.com/unixagent/ua/internal/fspath"
-)
-
 // hooksByVerb are the hooks that a user would miss, for each subcommand.
 var hooksByVerb = map[string][]string{
 	"commit": {"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"},
@@ -27,12 +21,4 @@ func (r Repository) HooksOf(verb string) (found []string) {
 		}
 	}
 	return found
-}
-
-func (in *reader) hooksDir(top, gitDir string, own Config) string {
-	if path := own.Get("core.hookspath"); path != "" {
-		return fspath.Join(top, path)
-	}
-	common, _ := in.text(gitDir + "/commondir")
-	return fspath.Join(gitDir, strings.TrimRight(common, "\r\n")) + "/hooks"
 }

@@ -59,7 +59,7 @@ func Read(files Files, dir, home string) (r Repository, err error) {
 				declared, _ := Parse(listed)
 				declared = slices.DeleteFunc(declared, func(s Setting) bool { return s.Section != "submodule" })
 				r.Own, found = slices.Concat(declared, own), true
-				r.files, r.hooksDir = files, in.hooksDir(dir, gitDir, own)
+				r.files, r.hooksDir = files, Locate(files, dir).hooksDir(own, home)
 			}
 		}
 		if dir == "/" {

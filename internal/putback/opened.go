@@ -1,13 +1,12 @@
 package putback
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/unixagent/ua/internal/datafile"
 	"github.com/unixagent/ua/internal/fspath"
 )
 
@@ -43,7 +42,7 @@ func (s *Snapshot) Open(paths []string) {
 func NoteOpened(dir string, paths []string) {
 	for _, path := range paths {
 		if os.MkdirAll(dir+"/opened", 0o700) == nil {
-			_ = os.WriteFile(fmt.Sprintf("%s/opened/%.12x", dir, sha256.Sum256([]byte(path))), []byte(path), 0o600) // else they put it back, and say so
+			_ = os.WriteFile(dir+"/opened/"+datafile.Name(path), []byte(path), 0o600) // else they put it back, and say so
 		}
 	}
 }

@@ -217,20 +217,30 @@ func (r *reader) clean(text, keys string) (kept string) {
 
 // splitCargo takes out the cargoSections, which are kept but for secrets and for directories to write.
 func splitCargo(text string) (rest, whole string) {
-	keeping := false
+	keeping, inEnv := false, false
 	for line := range strings.Lines(text) {
 		trimmed := strings.TrimSpace(line)
 		if heading, ok := strings.CutPrefix(trimmed, "["); ok && strings.IndexAny(heading, `"'`) != 0 {
-			keeping = slices.Contains(strings.Fields(cargoSections), strings.TrimSpace(heading[:max(0, strings.IndexAny(heading, ".]"))]))
+			section := strings.TrimSpace(heading[:max(0, strings.IndexAny(heading, ".]"))])
+			inEnv = strings.HasPrefix(heading, "env]") // a variable with a table of its own is left out
+			keeping = inEnv || slices.Contains(strings.Fields(cargoSections), section)
 		}
 		if !keeping {
 			rest += line
-		} else if _, kinds := new(secrets.Redactor).Redact(line); len(kinds) == 0 && !strings.HasPrefix(trimmed, "#") &&
+		} else if _, kinds := new(secrets.Redactor).Redact(line); len(kinds) == 0 && !strings.HasPrefix(trimmed, "#") && !(inEnv && setsSecret(trimmed)) &&
 			!strings.HasPrefix(trimmed, "target-dir") && !strings.HasPrefix(trimmed, "build-dir") {
 			whole += trimmed + "\n"
 		}
 	}
 	return rest, whole
+}
+
+// setsSecret tells a line of Cargo's [env] whose variable would be kept out of the jail.
+func setsSecret(line string) bool {
+	name, value, sets := strings.Cut(line, "=")
+	name, _, _ = strings.Cut(name, ".")
+	kept, _, _ := secrets.FilterEnv([]string{strings.Trim(name, ` "'`) + "=" + strings.Trim(value, ` "'`)}, secrets.EnvRules{})
+	return sets && len(kept) == 0
 }
 
 // withCertificate copies the authority that a line names, and names the copy.

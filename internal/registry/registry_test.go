@@ -34,7 +34,7 @@ func TestMirrorsComeWithoutCredentials(t *testing.T) {
 		{".yarnrc", `registry "https://a.example"`, "[a.example:443]", ""},
 		{".config/pip/pip.conf", "[global]\nextra-index-url =\n  https://me:de@coy@a.example/simple\n  http://B.example:8080\nproxy = http://decoy@c\n", "[a.example:443 b.example:8080]",
 			"[global]\nextra-index-url =\n  https://a.example/simple\n  http://B.example:8080\n"},
-		{".cargo/config.toml", "[registries.a]\nindex = \"sparse+https://a.example/\" # decoy\ntoken = \"decoy\"\n[env]\nKEY = 'decoy'\n", "[a.example:443]", "[registries.a]\nindex = \"sparse+https://a.example/\"\n"},
+		{".cargo/config.toml", "[registries.a]\nindex = \"sparse+https://a.example/\" # decoy\ntoken = \"decoy\"\n[env]\nKEY = 'decoy'\nMODE = 'a'\n[env.TOKEN]\nvalue = 'decoy'\n", "[a.example:443]", "[registries.a]\nindex = \"sparse+https://a.example/\"\n[env]\nMODE = 'a'\n"},
 		{".cargo/config.toml", "[build]\ntarget-dir = '/x'\nrustflags = [\n '$ORIGIN',\n]\n[registry]\ntoken = 'decoy'\n[alias]\ni = 'install --git https://b.example/'", "[]",
 			"[build]\nrustflags = [\n'$ORIGIN',\n]\n[alias]\ni = 'install --git https://b.example/'\n"},
 		{".npmrc", "ignore-scripts=true\n_auth=decoy\n", "[]", "ignore-scripts=true\n"},

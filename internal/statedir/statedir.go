@@ -4,16 +4,16 @@
 package statedir
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/datafile"
 )
 
 // The record's time is that of the last use, and each jail holds a shared lock on it.
@@ -31,8 +31,7 @@ func parent(dataDir string) string { return filepath.Join(dataDir, "workspaces")
 
 // Path returns a workspace's directory, whether or not it exists.
 func Path(dataDir, workspace string) string {
-	sum := sha256.Sum256([]byte(workspace))
-	return filepath.Join(parent(dataDir), fmt.Sprintf("%x", sum[:12]))
+	return filepath.Join(parent(dataDir), datafile.Name(workspace))
 }
 
 // Held is a directory that one jail is using.

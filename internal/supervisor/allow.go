@@ -75,7 +75,7 @@ func allowedPath(o Options, a allowance.Allowance, revoke bool) (_ allowance.All
 		return a, "", fmt.Errorf("refusing %s: it is a link to %s, which a jailed command could have made; name its target instead", typed, path)
 	case !exists && !inside:
 		return a, "", fmt.Errorf("%s does not exist: create it first", path)
-	case a.For != "" && (!inside || !survey.MayBeSecret(filepath.Base(typed))):
+	case a.For != "" && (!inside || !survey.MayBeSecret(filepath.Split(typed)) && !onHost(typed+".pub")):
 		return a, "", fmt.Errorf("--for is for a secret in the workspace, and %s is none: leave it out", path)
 	}
 	s := &Session{Options: o, common: &common{}, dir: o.Workspace, workspace: o.Workspace, env: os.Environ()}

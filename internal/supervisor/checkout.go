@@ -25,7 +25,7 @@ func (r *run) preview(c *command, parts []approval.Part, args []string) *refusal
 	if at < 0 || i < 0 || r.w.caller != nil {
 		return nil
 	}
-	protected, x := r.w.s.foresee(gitconfig.Invoked(c.dir, args[at+1:]), c.grant)
+	protected, x := r.foresee(gitconfig.Invoked(c.dir, args[at+1:]), c.grant)
 	if x != nil {
 		e := c.event(audit.Blocked)
 		e.Rule, e.Reason, e.Remedy = x.rule, x.reason, x.remedy
@@ -47,10 +47,10 @@ func (c *command) stopsGit(e jail.Exec) bool {
 		return false
 	}
 	in := gitconfig.Invoked(e.Dir, e.Args[1:])
-	if in.MayRewrite() {
+	if in.MayRewrite() || in.Patches() {
 		e.MayWait()
 	}
-	protected, x := c.run.w.s.foresee(in, c.grant)
+	protected, x := c.run.foresee(in, c.grant)
 	if x == nil && len(protected) == 0 {
 		return false
 	} else if x == nil {
@@ -67,9 +67,10 @@ func (c *command) stopsGit(e jail.Exec) bool {
 }
 
 // foresee returns the protected files that git would rewrite beyond a grant, or what no answer could allow.
-func (s *Session) foresee(in gitconfig.Invocation, grant jail.Grant) (protected []string, _ *explanation) {
+func (r *run) foresee(in gitconfig.Invocation, grant jail.Grant) (protected []string, _ *explanation) {
+	s := r.w.s
 	expiry, prunes := in.Prunes()
-	if s.grounds.survey == nil || !prunes && !in.MayRewrite() {
+	if s.grounds.survey == nil || !prunes && !in.MayRewrite() && !in.Patches() {
 		return nil, nil
 	}
 	repository := gitconfig.Around(s.jail().Files(), in.Dir)
@@ -79,8 +80,17 @@ func (s *Session) foresee(in gitconfig.Invocation, grant jail.Grant) (protected 
 		return nil, s.wouldPrune(repository, expiry)
 	}
 	secrets := s.jail().Secrets()
-	for _, name := range s.rewrites(in, repository, secrets) {
-		switch path := filepath.Join(repository.Top, name); {
+	present, absent := s.jail().ProtectedPaths()
+	guarded := slices.Concat(present, absent, secrets)
+	var paths []string
+	if in.Patches() {
+		paths = in.Patched(s.jail().Files(), repository.Top, r.script)
+	} else {
+		paths = s.rewrites(in, repository, guarded)
+	}
+	for _, path := range paths {
+		switch {
+		case !fspath.WithinAny(path, guarded):
 		case slices.Contains(secrets, path) && in.Verb == "stash": // it ignores them
 		case slices.Contains(secrets, path):
 			return nil, &explanation{"write", string(jail.WorkspaceSecret), "it would overwrite the untracked secret " + path, stop + "ask the user to move that file away, or to run the command themselves."}
@@ -93,11 +103,10 @@ func (s *Session) foresee(in gitconfig.Invocation, grant jail.Grant) (protected 
 
 // rewrites asks git itself, in the jail. A false answer can only add to the
 // question, and with none the kernel still guards the files.
-func (s *Session) rewrites(in gitconfig.Invocation, repository gitconfig.Dirs, secrets []string) []string {
+func (s *Session) rewrites(in gitconfig.Invocation, repository gitconfig.Dirs, among []string) []string {
 	files := s.jail().Files()
-	present, absent := s.jail().ProtectedPaths()
 	var specs []string
-	for _, path := range slices.Concat(present, absent, secrets) {
+	for _, path := range among {
 		if name, inside := strings.CutPrefix(path, repository.Top+"/"); inside && !strings.HasPrefix(name, ".git/") {
 			specs = append(specs, ":(top,literal)"+name)
 		}
@@ -106,17 +115,21 @@ func (s *Session) rewrites(in gitconfig.Invocation, repository gitconfig.Dirs, s
 		return nil
 	}
 	git := jail.Command{Path: files.LookPath("git", environ.Get(s.env, "PATH"), in.Dir), Dir: in.Dir, Env: append(slices.Clip(s.env), "GIT_OPTIONAL_LOCKS=0")}
-	return in.Rewrites(specs, func(args ...string) string {
+	paths := in.Rewrites(specs, func(args ...string) string {
 		git.Args = append([]string{"git"}, args...)
 		output, _ := s.jail().Probe(git)
 		return string(output)
 	})
+	for i, name := range paths {
+		paths[i] = filepath.Join(repository.Top, name)
+	}
+	return paths
 }
 
 // wouldPrune keeps the record of a worktree that git takes for gone because the jail hides it.
 func (s *Session) wouldPrune(repository gitconfig.Dirs, expiry string) *explanation {
 	const byDefault, nearlyThat = "3.months.ago", 85 * 24 * time.Hour
-	if s.grounds.survey == nil || !s.jail().Shows(repository.Common) {
+	if !s.jail().Shows(repository.Common) {
 		return nil
 	}
 	for _, record := range repository.OtherWorktrees(s.grounds.host, s.jail().Shows) {

@@ -40,6 +40,7 @@ type command struct {
 	watched   *watch
 	targets   []string
 	named     []string // its arguments, as paths
+	drives    bool     // it may run other programs
 	beginning []string // of its arguments, as a grant of a secret would name it
 	account   atomic.Pointer[jail.Account]
 
@@ -102,9 +103,8 @@ func (c *command) event(kind string) audit.Event {
 func (c *command) finish(status int, reason string) {
 	e := withOutcome(c.event(""), status, c.started)
 	e.Reason = reason
-	if c.endWriting(); status != 0 {
-		c.noteFailure()
-	}
+	c.endWriting()
+	c.noteEnd(status)
 	if c.run.finished.Add(1); c.run.chore {
 		return // the log has its whole script
 	}

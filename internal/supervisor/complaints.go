@@ -22,8 +22,18 @@ var (
 	readErrors  = []string{
 		"permission denied", "eacces", "no such file", "enoent", "not found", "does not exist", "cannot find", "could not find",
 		"can't open", "cannot open", "could not open", "unable to read", "failed to read", "a git repository", "cannot connect", "failed to connect",
+		"no rule to make target", "alternate object path", "non-existing path",
 	}
 )
+
+// missedLibraries are the errors that name no path, and where the program has looked.
+var missedLibraries = []struct{ words, variable string }{
+	{"No module named", "PYTHONPATH"},
+	{"Cannot find module", "NODE_PATH"},
+	{"ClassNotFoundException", "CLASSPATH"},
+	{"error while loading shared libraries", "LD_LIBRARY_PATH"},
+	{"not found in the pkg-config search path", "PKG_CONFIG_PATH"},
+}
 
 // concerns tells whether it names a path, or a directory above it.
 func (c complaint) concerns(dir, path string) bool {
@@ -58,6 +68,9 @@ func namesIn(line string, writes bool) (names []string) {
 	}
 	pieces := strings.Split(line, ": ")
 	words := strings.FieldsFunc(line, func(r rune) bool { return isQuote(r) || strings.ContainsRune(" \t:,;()[]<>=\x1b", r) })
+	if len(pieces) > 2 && len(words) > 0 && words[0] == pieces[0] { // who is speaking
+		words = words[1:]
+	}
 	for i, word := range slices.Concat(pieces[1:], words) {
 		isPiece := i < len(pieces)-1
 		if isPiece && filepath.IsAbs(word) || !isPiece && (strings.Contains(word, "/") || !writes) {

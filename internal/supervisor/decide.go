@@ -104,7 +104,7 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 		c.root().expected.add(c.program)
 	} else if !reply.Outside {
 		c.grant = grantFor(v.Class, parts)
-		c.grant.Files, c.grant.Secrets = append(c.grant.Files, s.openedFiles()...), s.secretsFor(v, request.Args)
+		c.grant.Files, c.grant.Secrets = append(c.grant.Files, s.openedFiles()...), s.secretsFor(request.Args)
 		grant, err = s.jail().Grant(c.grant)
 	}
 	if err == nil && !reply.Outside {

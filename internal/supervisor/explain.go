@@ -13,7 +13,9 @@ import (
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/tcptable"
 	"github.com/unixagent/ua/jail"
 )
 
@@ -25,6 +27,7 @@ type leads struct {
 	mu      sync.Mutex
 	named   []lead
 	failed  []*command
+	drivers []*command        // that succeeded, and may have passed over a failure
 	told    map[string]string // remedies, by subject
 	touched sync.Map
 }
@@ -50,15 +53,14 @@ func (c *command) noteNames(args []string, v guard.Verdict) {
 	if len(args) == 0 || len(v.Commands) == 0 {
 		return
 	}
-	program := v.Commands[len(v.Commands)-1].Program // behind any wrapper
-	args = args[1+max(0, slices.IndexFunc(args, func(arg string) bool { return filepath.Base(arg) == program })):]
-	if slices.Contains(strings.Fields(takePattern), program) {
-		args = args[1+slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }):]
-	} else if slices.Contains(strings.Fields(takeWords), program) {
-		return
+	if c.drives = c.class > guard.ReadOnly || len(v.Commands) > 1; slices.Contains(args, "-c") && len(v.Commands) > 1 {
+		for _, part := range v.Commands[1:min(len(v.Commands), maxArgsSeen)] {
+			c.named = append(c.named, namedPaths(c.dir, operandsOf(part.Program, strings.Fields(part.Text)))...)
+		}
+	} else {
+		c.named = namedPaths(c.dir, operandsOf(v.Commands[len(v.Commands)-1].Program, args)) // behind any wrapper
 	}
 	secrets := s.jail().Secrets()
-	c.named = namedPaths(c.dir, args)
 	for _, path := range c.named {
 		if clean := filepath.Clean(path); !fspath.Within(clean, s.workspace) || slices.Contains(secrets, clean) {
 			c.noteName(path)
@@ -66,23 +68,44 @@ func (c *command) noteNames(args []string, v guard.Verdict) {
 	}
 }
 
+// operandsOf returns those of a program's arguments that may be files. Of a glob that matched nothing it returns the directory.
+func operandsOf(program string, args []string) (operands []string) {
+	args = args[min(len(args), 1+max(0, slices.IndexFunc(args, func(arg string) bool { return filepath.Base(arg) == program }))):]
+	if slices.Contains(strings.Fields(takePattern), program) {
+		args = args[1+slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }):]
+	} else if slices.Contains(strings.Fields(takeWords), program) && !slices.Contains(args, "--no-index") {
+		return nil
+	}
+	for _, arg := range args[:min(len(args), maxArgsSeen)] {
+		if glob := strings.IndexAny(arg, "*?"); glob >= 0 {
+			arg = arg[:max(0, strings.LastIndexByte(arg[:glob], '/'))]
+		}
+		operands = append(operands, arg)
+	}
+	return operands
+}
+
 func (c *command) noteName(path string) {
 	l := &c.run.leads
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.named) < maxArgsSeen && !c.run.chore {
-		if o, found := c.run.w.s.jail().ReadObstacle(path); found && (o.Rule != jail.NotShown || c.run.w.s.onHost(o.Path)) {
+		if o, found := c.run.w.s.jail().ReadObstacle(path); found && (o.Rule != jail.NotShown || onHost(o.Path)) {
 			l.named = append(l.named, lead{c, path})
 		}
 	}
 }
 
-func (c *command) noteFailure() {
+func (c *command) noteEnd(status int) {
 	l := &c.run.leads
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	const kept = 4
-	l.failed = append([]*command{c}, l.failed[:min(len(l.failed), kept-1)]...)
+	if status != 0 {
+		l.failed = append([]*command{c}, l.failed[:min(len(l.failed), kept-1)]...)
+	} else if c.drives {
+		l.drivers = append([]*command{c}, l.drivers[:min(len(l.drivers), kept-1)]...)
+	}
 }
 
 // noteTouch explains at once, under --explain, each path that the jail keeps from a command.
@@ -99,12 +122,13 @@ func (c *command) noteTouch(t jail.Touch) {
 func (r *run) explain() {
 	l := &r.leads
 	l.mu.Lock()
-	named, failed := l.named, l.failed
+	named, failed, drivers := l.named, l.failed, l.drivers
 	l.mu.Unlock()
-	if r.chore || len(named)+len(failed) == 0 || !r.w.s.jail().Layers().Namespaces {
+	if r.chore || len(named)+len(failed)+len(drivers) == 0 || !r.w.s.jail().Layers().Namespaces {
 		return
 	}
-	complaints := complaintsIn(r.w.s.heard.text())
+	output := r.w.s.heard.text()
+	complaints := complaintsIn(output)
 	for _, c := range failed {
 		for _, path := range c.targets[:min(len(c.targets), maxArgsSeen)] {
 			if len(complaints) == 0 || strings.HasPrefix(c.program, ">") || slices.ContainsFunc(complaints, func(other complaint) bool { return other.concerns(c.dir, path) }) {
@@ -112,6 +136,11 @@ func (r *run) explain() {
 			}
 		}
 		c.explainPorts()
+		c.explainSockets()
+		c.explainSearchPaths(output)
+	}
+	if len(failed) == 0 {
+		failed = drivers
 	}
 	for _, complaint := range complaints {
 		_ = slices.ContainsFunc(complaint.names, func(name string) bool { return r.explainName(failed, name, complaint.writes) })
@@ -125,7 +154,7 @@ func (r *run) explain() {
 func (r *run) explainName(failed []*command, name string, writes bool) bool {
 	if i := slices.IndexFunc(failed, func(c *command) bool { return slices.Contains(c.named, fspath.Join(c.dir, name)) }); i >= 0 {
 		path := fspath.Join(failed[i].dir, name)
-		return (writes || r.w.s.onHost(path)) && failed[i].explainPath(path, writes)
+		return (writes || onHost(path)) && failed[i].explainPath(path, writes)
 	}
 	return slices.ContainsFunc(failed, func(c *command) bool {
 		if len(failed) > 1 {
@@ -135,18 +164,22 @@ func (r *run) explainName(failed []*command, name string, writes bool) bool {
 	})
 }
 
-func (s *Session) onHost(path string) bool {
+func onHost(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
 func (c *command) explainPath(path string, writes bool) (found bool) {
 	j := c.run.w.s.jail()
-	o, found := j.ReadObstacle(path)
+	var o jail.Obstacle
 	if writes {
 		o, found = j.WriteObstacle(path, c.grant)
+	} else {
+		o, found = j.ReadObstacle(path)
 	}
-	if found = found && !slices.Contains(c.grant.Secrets, o.Path); !found {
+	// A git that only reads does without a fresh index.
+	optional := o.Rule == jail.ReadOnlyGrant && filepath.Base(o.Path) == "index.lock" && c.name == "git"
+	if !found || optional || slices.Contains(c.run.w.s.expand(c.run.w.s.Config.Sandbox.UnixSockets), o.Path) || slices.Contains(c.grant.Secrets, o.Path) {
 		return false
 	}
 	if x := c.explanationOf(o, writes); c.run.isNews(o.Path, x.remedy) {
@@ -189,7 +222,7 @@ func (c *command) explainPorts() {
 		return
 	}
 	c.route.unanswered.Range(func(port, _ any) bool {
-		if text := fmt.Sprint(port); hostListens(port.(uint16)) && c.run.isNews(text, "") {
+		if text := fmt.Sprint(port); tcptable.Listeners("/proc/self")[port.(uint16)] != nil && c.run.isNews(text, "") {
 			c.obstructed(explanation{
 				"network", "host_ports", "the jail keeps " + quote(c.text) + " from the server on the host's port " + text + ": it has a loopback of its own",
 				c.run.w.s.askFor("port", text),
@@ -199,15 +232,39 @@ func (c *command) explainPorts() {
 	})
 }
 
-func hostListens(port uint16) bool {
-	const listening = "0A"
-	for _, table := range []string{"/proc/self/net/tcp", "/proc/self/net/tcp6"} {
-		text, _ := os.ReadFile(table)
-		for line := range strings.Lines(string(text)) {
-			if f := strings.Fields(line); len(f) > 3 && f[3] == listening && strings.HasSuffix(f[1], fmt.Sprintf(":%04X", port)) {
-				return true
+// explainSockets tells of one that the host listens on. Below Landlock's ABI 9 the broker has told already.
+func (c *command) explainSockets() {
+	if c.route == nil || c.violations.Load() > 0 {
+		return
+	}
+	s := c.run.w.s
+	c.route.ungranted.Range(func(key, _ any) bool {
+		name := key.(string)
+		listed, remedy := " "+name+"\n", noRemedy
+		if name[0] != '@' {
+			var mode fs.FileMode
+			if name, mode, _ = s.jail().Files().Stat(fspath.Join(c.dir, name)); mode.Type() != fs.ModeSocket {
+				return true // the C library tries several that it can do without
+			}
+			listed, remedy = filepath.Base(name)+"\n", s.askForSocket(name)
+		}
+		if table, _ := os.ReadFile("/proc/self/net/unix"); strings.Contains(string(table), listed) && c.run.isNews(name, "") {
+			c.obstructed(explanation{"connect", "unix_sockets", "the jail keeps " + quote(c.text) + " from the host's socket " + name, remedy})
+		}
+		return true
+	})
+}
+
+// explainSearchPaths tells of hidden directories in a variable such as PYTHONPATH, if a library was missed.
+func (c *command) explainSearchPaths(output string) {
+	for _, miss := range missedLibraries {
+		if !strings.Contains(output, miss.words) {
+			continue
+		}
+		for _, dir := range filepath.SplitList(environ.Get(slices.Concat(c.env, c.run.w.setup.Env), miss.variable)) {
+			if filepath.IsAbs(dir) && onHost(dir) {
+				c.explainPath(dir, false)
 			}
 		}
 	}
-	return false
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,6 +28,17 @@ func (s *Session) gitDir() (dir, notice string) {
 	return "", notice
 }
 
+// hooks returns those of the workspace's repository, unless nothing could run them.
+func (s *Session) hooks() []string {
+	g := &s.grounds
+	if g.survey == nil || s.reader {
+		return nil
+	} else if repository := gitconfig.Locate(g.host, s.workspace); repository.Own != "" {
+		return repository.Hooks(g.host, g.userGit(), s.Config.Home)
+	}
+	return nil
+}
+
 // protectWhatGitObeys runs once for a script that may write.
 func (s *Session) protectWhatGitObeys() {
 	g := &s.grounds
@@ -37,8 +49,13 @@ func (s *Session) protectWhatGitObeys() {
 	repositories := append([]string{s.workspace + "/.git"}, g.survey.Repositories()...)
 	g.mu.Unlock()
 	const enough = 200
+	if len(repositories) > enough+1 {
+		g.tooMany.Do(func() {
+			say(s.remarks, fmt.Sprintf("the workspace has over %d repositories; of the deeper ones, hooks and settings are checked, but not the files in the work tree that they name", enough))
+		})
+	}
 	var paths []string
-	for i, git := range repositories[:min(len(repositories), enough)] {
+	for i, git := range repositories[:min(len(repositories), enough+1)] {
 		top, isWorkTree := strings.CutSuffix(git, "/.git")
 		if repository := gitconfig.Locate(g.host, top); isWorkTree && repository.Own != "" && (i == 0 || top != s.workspace) {
 			// A nested one's own directory is put back and not guarded, so that it can be removed.

@@ -33,6 +33,7 @@ type grounds struct {
 	watches  []*watch
 	journal  *putback.Journal
 	gitlinks map[string]gitlinks // by work tree
+	tooMany  sync.Once           // repositories
 	userGit  func() gitconfig.Config
 }
 

@@ -36,10 +36,12 @@ type route struct {
 	holds   bool // a token or a password, so it must not talk to a server that a command could have started
 	closers []func()
 
-	told       sync.Map
-	unanswered sync.Map // ports of the loopback that it tried
-	tried      atomic.Int32
-	refusals   *rate.Limiter
+	told         sync.Map
+	unanswered   sync.Map // ports of the loopback that it tried
+	ungranted    sync.Map // Unix sockets that it tried
+	tried        atomic.Int32
+	triedSockets atomic.Int32
+	refusals     *rate.Limiter
 }
 
 // open returns the command's network, and what ends it.
@@ -64,6 +66,14 @@ func (r *route) client() netproxy.Client {
 }
 
 func (r *route) hostSocket(path string) string {
+	granted := r.grantedSocket(path)
+	if granted == "" && r.triedSockets.Add(1) <= maxArgsSeen {
+		r.ungranted.Store(path, true)
+	}
+	return granted
+}
+
+func (r *route) grantedSocket(path string) string {
 	if socket, given := r.sockets[path]; given || r.c.class == guard.ReadOnly {
 		return socket
 	}

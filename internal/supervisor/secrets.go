@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/internal/allowance"
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/fspath"
@@ -65,7 +64,7 @@ func (s *Session) learn(path string) {
 func (s *Session) lookForSecrets(dir string, args []string) (looked bool) {
 	g := &s.grounds
 	for _, path := range namedPaths(dir, args) {
-		if survey.MayBeSecret(filepath.Base(path)) {
+		if survey.MayBeSecret(filepath.Split(path)) {
 			parent, _, _ := g.host.Stat(filepath.Dir(path))
 			g.survey.Look(parent)
 			looked = true
@@ -130,17 +129,10 @@ func (s *Session) readersOf(path string) (readers []string) {
 	return readers
 }
 
-// secretsFor returns those that a command may read. A wrapper such as timeout
-// passes the right on, unless it runs something else too.
-func (s *Session) secretsFor(v guard.Verdict, args []string) (paths []string) {
-	if i := slices.IndexFunc(args, func(arg string) bool { return len(v.Commands) == 2 && arg == v.Commands[1].Program }); i > 0 && isPlainTimeout(args[:i]) {
-		args = args[i:]
-	}
+// secretsFor returns those that a command may read.
+func (s *Session) secretsFor(args []string) (paths []string) {
 	for _, path := range s.jail().Secrets() {
-		if slices.ContainsFunc(s.readersOf(path), func(reader string) bool {
-			words := strings.Fields(reader)
-			return len(args) >= len(words) && slices.Equal(args[:len(words)], words)
-		}) {
+		if beginsAs(args, s.readersOf(path)) {
 			s.grounds.mu.Lock()
 			s.learn(path)
 			s.grounds.mu.Unlock()
@@ -148,6 +140,15 @@ func (s *Session) secretsFor(v guard.Verdict, args []string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// beginsAs tells whether a command, or the one in its plain wrappers, begins in one of some ways.
+func beginsAs(args, beginnings []string) bool {
+	return slices.ContainsFunc(beginnings, func(beginning string) bool {
+		words := strings.Fields(beginning)
+		begins := func(args []string) bool { return len(args) >= len(words) && slices.Equal(args[:len(words)], words) }
+		return begins(args) || begins(unwrapped(args))
+	})
 }
 
 // excludeSecrets has git in the jail ignore the masks, which `git add -A` would fail on.

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/unixagent/ua/internal/credential"
+	"github.com/unixagent/ua/internal/datafile"
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/registry"
 	"github.com/unixagent/ua/jail"
@@ -85,8 +86,7 @@ func (s *Session) settingsDir() string {
 func (s *Session) putSetting(name, text string) (string, error) {
 	path := filepath.Join(s.settingsDir(), name)
 	if old, err := os.ReadFile(path); err != nil || string(old) != text {
-		next := filepath.Join(s.settingsDir(), "next-"+rand.Text())
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(next, []byte(text), 0o600), os.Rename(next, path)); err != nil {
+		if err := datafile.Replace(path, []byte(text)); err != nil {
 			return "", err
 		}
 	}

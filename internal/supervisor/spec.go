@@ -51,6 +51,7 @@ func (s *Session) configuredSpec() jail.Spec {
 func (s *Session) spec() jail.Spec {
 	spec := s.configuredSpec()
 	spec.GitDir, _ = s.gitDir()
+	spec.Hooks = s.hooks()
 	s.grounds.mu.Lock()
 	spec.Secrets, _ = s.secretsToHide()
 	s.grounds.mu.Unlock()

@@ -95,7 +95,7 @@ func (c *command) beginWriting() {
 	now := fileClock()
 	c.watched, c.span, w.last = w, &span{from: now, to: now + authorWindow}, c
 	for _, target := range c.targets[:min(len(c.targets), maxArgsSeen)] {
-		if survey.MayBeSecret(filepath.Base(target)) {
+		if survey.MayBeSecret(filepath.Split(target)) {
 			target, _, _ = g.host.Stat(target)
 			c.span.targets = append(c.span.targets, target)
 		}

@@ -12,8 +12,11 @@ var (
 		".env", ".envrc", ".dev.vars", ".flaskenv", ".netrc", ".git-credentials", ".pypirc", ".pgpass", ".my.cnf", ".vault-token", ".htpasswd",
 		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk", "master.key",
 		"credentials", "credentials.json", "credentials.toml", "secrets.json", "secrets.toml", "secrets.yaml", "secrets.yml", "kubeconfig",
+		".secrets", "credentials.yml", "credentials.yaml", ".s3cfg", ".boto", ".dockercfg", ".terraformrc", "credentials.tfrc.json",
 	}
-	secretEndings = []string{".env", ".p12", ".pfx", ".ppk", ".jks", ".kdbx"}
+	// secretPlaces have a name that is common elsewhere.
+	secretPlaces  = []string{".kube/config", ".docker/config.json", "gh/hosts.yml"}
+	secretEndings = []string{".env", ".p12", ".pfx", ".ppk", ".jks", ".kdbx", ".keystore"}
 )
 
 // sampleWords mark a file that only shows the form.
@@ -25,17 +28,26 @@ func telltales(name string) []string {
 	case slices.Contains(secretNames, name):
 	case name == ".npmrc" || name == ".yarnrc.yml":
 		return []string{"_auth", "_password", "npmAuth"}
+	case name == "auth.json":
+		return []string{"password", "token", "oauth", "key"}
+	case ending == ".txt" && strings.Contains(name, "key"):
+		return []string{"PRIVATE KEY-----", "AGE-SECRET-KEY-"}
 	case ending == ".pem" || ending == ".key" || ending == ".p8" || ending == ".asc",
 		ending == "" && (strings.HasPrefix(name, "id_") || strings.HasSuffix(name, "_rsa") || strings.HasSuffix(name, "_ed25519") || strings.HasSuffix(name, "_key")):
 		return []string{"PRIVATE KEY"}
-	case ending == ".json" && slices.ContainsFunc([]string{"account", "Account", "credential", "secret", "adminsdk", "key"}, func(word string) bool { return strings.Contains(name, word) }):
+	case ending == ".json" && slices.ContainsFunc([]string{"account", "Account", "credential", "secret", "adminsdk", "key", "gcp", "gcloud", "google", "firebase"}, func(word string) bool { return strings.Contains(name, word) }):
 		return []string{"PRIVATE KEY-----", `"client_secret"`}
 	}
 	return nil
 }
 
-// MayBeSecret tells by a file's name.
-func MayBeSecret(name string) bool {
+// MayBeSecret tells by the names of a file and of its directory.
+func MayBeSecret(dir, name string) bool {
+	if name == "debug.keystore" { // Android's, with a password that all know
+		return false
+	} else if slices.ContainsFunc(secretPlaces, func(place string) bool { return path.Base(place) == name && path.Dir(place) == path.Base(dir) }) {
+		return true
+	}
 	named := slices.Contains(secretNames, name) || slices.Contains(secretEndings, path.Ext(name)) || telltales(name) != nil ||
 		strings.HasPrefix(name, ".env.") || strings.HasPrefix(name, ".env-") || strings.HasPrefix(name, ".env_") || name == ".env~"
 	return named && !slices.ContainsFunc(strings.FieldsFunc(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' }), func(word string) bool {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -178,8 +179,12 @@ func (s *Survey) Read(file string) ([]byte, error) {
 
 func (s *Survey) holdsSecret(file string) bool {
 	words := telltales(path.Base(file))
-	if words == nil {
+	if words == nil && MayBeSecret(path.Split(file)) {
 		return true
+	} else if info, err := os.Lstat(path.Join(s.root, file+".pub")); words == nil && (err != nil || info.IsDir()) {
+		return true // a link with a secret's name leads to it
+	} else if words == nil {
+		words = []string{"PRIVATE KEY"}
 	}
 	data, err := s.Read(file)
 	return err != nil || slices.ContainsFunc(slices.Collect(strings.Lines(string(data))), func(line string) bool {

@@ -1,16 +1,15 @@
 package survey
 
 import (
-	"cmp"
-	"crypto/rand"
 	"encoding/binary"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/datafile"
 )
 
 // The file has this heading, the cursor, the verdicts and the directories, each
@@ -97,8 +96,5 @@ func (s *Survey) Save() {
 			putText(d.noted)
 		}
 	}
-	next := s.file + "-" + rand.Text()
-	if s.changed = cmp.Or(os.MkdirAll(filepath.Dir(next), 0o700), os.WriteFile(next, data, 0o600), os.Rename(next, s.file)) != nil; s.changed {
-		_ = os.Remove(next)
-	}
+	s.changed = datafile.Replace(s.file, data) != nil
 }

@@ -159,11 +159,17 @@ func (s *Survey) note(parent string, entries []fs.DirEntry) (noted string) {
 	}
 	isGitDir := has("HEAD") && (has("objects") && has("refs") || has("commondir"))
 	isOutput := path.Base(parent) == "target" && has("CACHEDIR.TAG")
+	pairs := map[string]bool{} // a key of any name lies beside its public half
+	for _, e := range entries {
+		if private, isPublic := strings.CutSuffix(e.Name(), ".pub"); isPublic && path.Ext(private) == "" {
+			pairs[private] = true
+		}
+	}
 	for _, e := range entries {
 		name := e.Name()
 		if s.isHome && parent == "." && name[0] == '.' {
 			continue
-		} else if name == ".git" || name == "HEAD" && isGitDir || !e.IsDir() && MayBeSecret(name) {
+		} else if name == ".git" || name == "HEAD" && isGitDir || !e.IsDir() && (MayBeSecret(parent, name) || pairs[name]) {
 			noted += name + "/"
 		} else if e.IsDir() && !isOutput && !slices.Contains(foreign, name) && (name != "objects" || !isGitDir) {
 			s.add(path.Join(parent, name))

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
-	"os"
-	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/tcptable"
 )
 
 // Network is a command's way out of a jail that has only a loopback. Since its
@@ -75,10 +74,12 @@ func (n *Network) divert(c *call, address []byte) error {
 	return err
 }
 
-// parseAddress returns an IP address, or the path of a Unix socket.
+// parseAddress returns an IP address, or the path of a Unix socket. An abstract name begins with "@".
 func parseAddress(address []byte) (to netip.AddrPort, path string) {
 	var ip []byte
 	switch family := binary.NativeEndian.Uint16(address); {
+	case family == unix.AF_UNIX && address[familySize] == 0:
+		return to, "@" + unix.ByteSliceToString(address[familySize+1:])
 	case family == unix.AF_UNIX:
 		return to, unix.ByteSliceToString(address[familySize:])
 	case family == unix.AF_INET && len(address) >= unix.SizeofSockaddrInet4:
@@ -103,16 +104,7 @@ func connectToHost(socket int, path string) error {
 }
 
 func (c *call) jailListensOn(port uint16) bool {
-	for _, table := range []string{"net/tcp", "net/tcp6"} {
-		text, _ := os.ReadFile(c.procPath(table))
-		for line := range strings.Lines(string(text)) {
-			const local, state, listening = 1, 3, "0A"
-			if fields := strings.Fields(line); len(fields) > state && fields[state] == listening && strings.HasSuffix(fields[local], fmt.Sprintf(":%04X", port)) {
-				return true
-			}
-		}
-	}
-	return false
+	return tcptable.Listeners(c.procPath("."))[port] != nil
 }
 
 // Gate is a listener on the jail's loopback that the supervisor holds. It gives

@@ -10,8 +10,8 @@ import (
 	"github.com/unixagent/ua/internal/fspath"
 )
 
-// standardPath is what `command -p` searches.
-const standardPath = "/bin:/usr/bin"
+// StandardPath is what `command -p` searches.
+const StandardPath = "/bin:/usr/bin"
 
 // FindProgram searches a PATH as bash does, and returns an absolute path or "".
 // A file that cannot be executed counts only when no other has the name. A name

@@ -61,7 +61,7 @@ func typeOf(c *Call) error {
 
 // Identify is `command -v`, or `command -V` if verbose, with -p if defaultPath.
 func Identify(c *Call, names []string, verbose, defaultPath bool) error {
-	q := inquiry{wording: asCommand, search: standardPath}
+	q := inquiry{wording: asCommand, search: StandardPath}
 	if verbose {
 		q.wording, q.absolute = asSentence, true
 	}
