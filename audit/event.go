@@ -19,6 +19,7 @@ const (
 	Credential        = "credential"         // a command was given one of some Kind, or not; see Verdict
 	Bypassed          = "bypassed"           // an agent tool ran something without ua
 	Stopped           = "stopped"            // a job was ended, by `ua jobs stop` or with its run
+	Restored          = "restored"           // the user has changed the workspace from undo's store; Kind says how
 	SecretFiltered    = "secret_filtered"    // a secret of some Kind was removed
 	InjectionDetected = "injection_detected" // output held a prompt injection marker
 )

@@ -64,7 +64,7 @@ func Dial() (*wire.Conn, error) {
 // It tells whether that is so.
 func (c *Cell) Prepare() bool {
 	if c.layers.Shared {
-		l := c.newLauncher(nil, false)
+		l := c.newLauncher(nil, shows{})
 		<-l.ready
 		c.spare.Store(l)
 	}

@@ -65,7 +65,7 @@ func (k *keeper) confineTool(protections []entry) (listener int, err error) {
 		return -1, err
 	}
 	filter := k.layers.filter()
-	filter.Tool = true
+	filter.Tool, filter.Journal = true, true
 	return seccomp.LoadCommand(filter)
 }
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/unixagent/ua/internal/fspath"
 )
@@ -138,6 +139,16 @@ func (j *Jail) ProtectedPaths() (present, absent []string) {
 func (j *Jail) Protected(path string) bool {
 	present, absent := j.ProtectedPaths()
 	return fspath.WithinAny(path, present) || fspath.WithinAny(path, absent)
+}
+
+// ObeyedIn returns the directory for which a path is, or lies in, one of the built-in protected paths, or "".
+func ObeyedIn(path string) string {
+	for _, name := range protectedPaths {
+		if i := strings.Index(path, name); i > 0 && path[i-1] == '/' && fspath.Within(path, path[:i+len(name)]) {
+			return path[:i-1]
+		}
+	}
+	return ""
 }
 
 // Shows tells whether the jail has the host's own file at a path.

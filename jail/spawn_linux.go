@@ -22,6 +22,8 @@ type Program struct {
 	Umask int
 	// AllSignals has the supervisor judge every signal that it sends.
 	AllSignals bool
+	// Journal tells the supervisor of every change that it makes to a file.
+	Journal bool
 
 	// Listen hands the program's seccomp listener to the supervisor. It is
 	// called before the program starts.
@@ -37,30 +39,33 @@ type Program struct {
 // listener is served it must not allocate: that can start the garbage
 // collector, whose system calls the filter may send to the listener.
 type launcher struct {
-	grant      uint64
-	allSignals bool
-	work       chan Program
-	done       chan error
+	grant uint64
+	shows shows
+	work  chan Program
+	done  chan error
 
 	ready    chan struct{} // closed once these are set
 	listener int           // or -1
 	err      error
 }
 
+// shows is what a command's filter shows the supervisor beyond the usual.
+type shows struct{ allSignals, changes bool }
+
 // Spawn runs a program under a grant. A failure of the exec itself is an
 // *fs.PathError.
 func (c *Cell) Spawn(grant []*os.File, p Program) error {
-	l := c.spare.Swap(nil)
-	if l == nil || l.grant != identify(grant) || l.allSignals != p.AllSignals {
+	l, wanted := c.spare.Swap(nil), shows{p.AllSignals, p.Journal}
+	if l == nil || l.grant != identify(grant) || l.shows != wanted {
 		l.dismiss()
-		l = c.newLauncher(grant, p.AllSignals)
+		l = c.newLauncher(grant, wanted)
 	}
 	// Confining a thread takes a third as long as a short program. So once a
 	// script looks like a loop, the next thread is made while this program runs.
 	const loop = 3
 	if wait := p.Wait; c.layers.Namespaces && c.spawned.Add(1) >= loop {
 		p.Wait = func(pid int) {
-			next := c.newLauncher(grant, p.AllSignals)
+			next := c.newLauncher(grant, wanted)
 			wait(pid)
 			<-next.ready // it needs the grant's descriptors until then
 			c.spare.Swap(next).dismiss()
@@ -89,10 +94,10 @@ func identify(grant []*os.File) uint64 {
 	return st.Ino
 }
 
-func (c *Cell) newLauncher(grant []*os.File, allSignals bool) *launcher {
-	l := &launcher{grant: identify(grant), allSignals: allSignals, ready: make(chan struct{}), work: make(chan Program, 1), done: make(chan error, 1)}
+func (c *Cell) newLauncher(grant []*os.File, s shows) *launcher {
+	l := &launcher{grant: identify(grant), shows: s, ready: make(chan struct{}), work: make(chan Program, 1), done: make(chan error, 1)}
 	thread.Go(func() {
-		l.listener, l.err = c.confineForProgram(grant, allSignals)
+		l.listener, l.err = c.confineForProgram(grant, s)
 		close(l.ready)
 		if p, wanted := <-l.work; wanted {
 			l.done <- fork(p)
@@ -112,12 +117,12 @@ func (l *launcher) dismiss() {
 	close(l.work)
 }
 
-func (c *Cell) confineForProgram(grant []*os.File, allSignals bool) (listener int, err error) {
+func (c *Cell) confineForProgram(grant []*os.File, s shows) (listener int, err error) {
 	// Where Landlock confines signals, those for later processes need not wait for
 	// the supervisor: a signal that arrived meanwhile would fail them with EINTR.
 	// This thread lies in the command's domain, so its own id must not pass.
 	signalsUpTo := seccomp.AllSignals
-	if !allSignals && c.layers.Landlock >= signalABI {
+	if !s.allSignals && c.layers.Landlock >= signalABI {
 		signalsUpTo = max(unix.Gettid(), lastProcessID())
 	}
 	if err := c.confine(grant); err != nil {
@@ -127,7 +132,7 @@ func (c *Cell) confineForProgram(grant []*os.File, allSignals bool) (listener in
 		return -1, nil
 	}
 	filter := c.layers.filter()
-	filter.Network = c.layers.Proxy
+	filter.Network, filter.Journal = c.layers.Proxy, s.changes
 	filter.HostProc = c.layers.HostProc && len(grant) == 0 // it is too slow for a build, and ps only reads
 	filter.SignalsUpTo = signalsUpTo
 	return seccomp.LoadCommand(filter)

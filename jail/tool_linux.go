@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/unixagent/ua/internal/filechange"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail/internal/seccomp"
@@ -37,6 +38,8 @@ type ToolWatcher struct {
 	Dial func(Caller) (*os.File, error)
 	// Exec can refuse a program.
 	Exec func(Exec) error
+	// Changing is as a Watcher's.
+	Changing func(filechange.Touch) error
 	// Denied reports a write that was refused.
 	Denied func(path string)
 	// Check can refuse new contents for a Copied file, and Replaced is told of those that it got.
@@ -77,7 +80,7 @@ func (t *HeldTool) Start(w ToolWatcher) error {
 	t.reports = reports
 	guard := t.guard()
 	guard.Denied, guard.Check, guard.Replaced = w.Denied, w.Check, w.Replaced
-	go seccomp.Serve(t.listener, seccomp.Handlers{Violation: w.Violation, Dial: w.Dial, Exec: w.Exec, Guard: guard, SharedNetwork: true})
+	go seccomp.Serve(t.listener, seccomp.Handlers{Violation: w.Violation, Dial: w.Dial, Exec: w.Exec, Guard: guard, SharedNetwork: true, Journal: t.jail.journal(w.Changing)})
 	_, _, err = t.jail.ask(order{Op: opStartTool}, peer)
 	return err
 }

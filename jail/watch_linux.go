@@ -3,6 +3,7 @@ package jail
 import (
 	"os"
 
+	"github.com/unixagent/ua/internal/filechange"
 	"github.com/unixagent/ua/jail/internal/seccomp"
 )
 
@@ -23,6 +24,8 @@ type Watcher struct {
 	Signal SignalJudge
 	// Touched is used if the jail's Layers Trace.
 	Touched func(Touch)
+	// Changing is told before a file changes, if the Program asked for that, and can refuse.
+	Changing func(filechange.Touch) error
 	// Account is charged with what the command uses, and closed when it has ended.
 	Account *Account
 }
@@ -34,6 +37,7 @@ type Touch = seccomp.Touch
 // started have ended.
 func (j *Jail) Watch(listener *os.File, w Watcher) {
 	h := seccomp.Handlers{Violation: w.Violation, Refused: w.Refused, Attach: w.Attach, Sockets: j.sockets, Unbrokered: !j.layers.filter().BrokerSockets}
+	h.Journal = j.journal(w.Changing)
 	var f family
 	defer w.Account.Close()
 	h.Started = func(pid int) {
@@ -52,4 +56,11 @@ func (j *Jail) Watch(listener *os.File, w Watcher) {
 		w.Network.Gate, h.Network = &j.gate, &w.Network
 	}
 	seccomp.Serve(listener, h)
+}
+
+func (j *Jail) journal(changing func(filechange.Touch) error) *seccomp.Journal {
+	if changing == nil {
+		return nil
+	}
+	return &seccomp.Journal{Root: j.root, Before: changing}
 }

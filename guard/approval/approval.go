@@ -23,6 +23,8 @@ const (
 type Part struct {
 	guard.Command
 	Protected []string
+	// Undoable tells a write that runs unasked because it can be taken back.
+	Undoable bool
 }
 
 // Ledger holds what the user has approved for one script.
@@ -122,7 +124,7 @@ func (l *Ledger) needsAnswer(p Part, all bool) bool {
 		return true
 	case p.ByPolicy:
 		return p.Action == guard.Ask
-	case slices.Contains(l.Allow, p.Class), l.Standing.covers(p), l.RemoteReads && p.Class == guard.Network && p.Reach.OnlyReads:
+	case p.Undoable, slices.Contains(l.Allow, p.Class), l.Standing.covers(p), l.RemoteReads && p.Class == guard.Network && p.Reach.OnlyReads:
 		return false
 	}
 	return all || p.Action == guard.Ask

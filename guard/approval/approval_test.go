@@ -11,7 +11,7 @@ func part(program string, class guard.Class, protected ...string) Part {
 	if class <= guard.BuildTest {
 		action = guard.Run
 	}
-	return Part{guard.Command{Program: program, Class: class, Action: action}, protected}
+	return Part{Command: guard.Command{Program: program, Class: class, Action: action}, Protected: protected}
 }
 
 func byRule(p Part, action guard.Action, rule string) Part {

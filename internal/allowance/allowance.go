@@ -23,6 +23,9 @@ const (
 	Class = "class"
 )
 
+// Undoable is the Class of the writes that `ua undo` can take back.
+const Undoable = "undoable"
+
 // Allowance is one thing that the user has opened.
 type Allowance struct {
 	Kind  string `json:"kind"`
@@ -78,6 +81,22 @@ func (s Store) Add(a Allowance) error {
 	return s.change(func(l List) (List, error) {
 		return append(slices.DeleteFunc(l, func(other Allowance) bool { return other == a }), a), nil
 	})
+}
+
+// WasOffered tells whether the user has had the offer of Undoable.
+func (s Store) WasOffered() bool {
+	_, err := os.Stat(s.path + ".offered")
+	return err == nil
+}
+
+// SettleOffer remembers their answer.
+func (s Store) SettleOffer(accepted bool) error {
+	if accepted {
+		if err := s.Add(Allowance{Kind: Class, Value: Undoable}); err != nil {
+			return err
+		}
+	}
+	return datafile.Replace(s.path+".offered", nil)
 }
 
 // Revoke forgets one. With no For it forgets those for any command.

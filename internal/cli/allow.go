@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -30,27 +29,6 @@ func allowCommand() *cli.Command {
 		},
 		Action: runAllow,
 	}
-}
-
-// flagsFirst moves the flags of `ua allow` before its operands, where the parser wants them.
-func flagsFirst(args []string) []string {
-	var flags, operands []string
-	for i := 0; i < len(args); i++ {
-		switch arg := args[i]; {
-		case arg == "--":
-			operands, i = append(operands, args[i+1:]...), len(args)
-		case !strings.HasPrefix(arg, "-"):
-			operands = append(operands, arg)
-		case slices.Contains([]string{"for", "workspace", "config"}, strings.TrimLeft(arg, "-")):
-			if i++; i == len(args) {
-				return []string{arg}
-			}
-			flags = append(flags, arg, args[i])
-		default:
-			flags = append(flags, arg)
-		}
-	}
-	return slices.Concat(flags, []string{"--"}, operands)
 }
 
 func runAllow(c *cli.Context) error {

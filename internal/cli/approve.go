@@ -62,7 +62,7 @@ func runApprove(c *cli.Context) error {
 	if wishes > 1 {
 		return errors.New("give one ID or one option; see `ua approve --help`")
 	}
-	l := inbox.Listener{Inbox: inbox.In(config.DataDir), Popup: c.Bool("popup")}
+	l := inbox.Listener{Inbox: inbox.In(config.DataDir), DataDir: config.DataDir, Popup: c.Bool("popup")}
 	l.Say = func(text string) { fmt.Fprintln(os.Stderr, "ua:", escapeLines(text)) }
 	for _, f := range answerFlags {
 		if c.IsSet(f.name) {

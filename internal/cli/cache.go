@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -30,16 +28,13 @@ func cacheCommand() *cli.Command {
 		Flags:       []cli.Flag{asJSON},
 		Action:      listCaches,
 		Subcommands: []*cli.Command{{
-			Name: "purge", Usage: "remove this workspace's cache, or others", HideHelpCommand: true,
+			Name: "purge", Usage: "remove this workspace's cache, or others",
 			UsageText: "ua cache purge [WORKSPACE... | --older-than AGE | --all]", Description: "Example:\n   ua cache purge ~/src/old-project",
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "older-than", Usage: "remove those not used for `AGE`, such as 30d, 2w or 12h"},
 				&cli.BoolFlag{Name: "all", Usage: "remove every one that no jail is using"}, asJSON,
 			},
 			Action: purgeCaches,
-			OnUsageError: func(_ *cli.Context, err error, _ bool) error {
-				return fmt.Errorf("%w; see `ua cache purge --help`", err)
-			},
 		}},
 	}
 }
@@ -101,16 +96,9 @@ func purgeCaches(c *cli.Context) error {
 }
 
 func olderThan(caches []statedir.Info, text string) ([]statedir.Info, error) {
-	age, err := time.ParseDuration(text)
-	for suffix, unit := range map[string]time.Duration{"d": 24 * time.Hour, "w": 7 * 24 * time.Hour} {
-		if number, ok := strings.CutSuffix(text, suffix); ok {
-			var count uint64
-			count, err = strconv.ParseUint(number, 10, 13) // no more than a Duration holds
-			age = time.Duration(count) * unit
-		}
-	}
-	if err != nil || age < 0 {
-		return nil, fmt.Errorf("--older-than: %q is not an age such as 30d, 2w or 12h", text)
+	age, err := parseAge(text)
+	if err != nil {
+		return nil, err
 	}
 	return slices.DeleteFunc(caches, func(cache statedir.Info) bool { return time.Since(cache.LastUsed) < age }), nil
 }

@@ -59,6 +59,8 @@ func dispatch(name string, args []string) (int, error) {
 		return 0, supervisor.Daemon(args)
 	case supervisor.JanitorName:
 		return 0, supervisor.Janitor(args)
+	case supervisor.TidierName:
+		return 0, supervisor.Tidier(args)
 	case jail.WorkerName:
 		cell, conn, err := jail.Enter(args)
 		if err != nil {
@@ -81,8 +83,10 @@ func dispatch(name string, args []string) (int, error) {
 	switch {
 	case command == "sh":
 		return runShell(name, rest, false)
-	case command == "allow":
-		rest = flagsFirst(rest)
+	case command == "allow" || command == "undo" || command == "redo":
+		rest = flagsFirst(rest, false)
+	case command == "checkpoint" || command == "trash":
+		rest = flagsFirst(rest, true)
 	case slices.Contains([]string{"-h", "--help", "--version"}, command):
 		rest = nil
 	case strings.ContainsAny(command[:min(1, len(command))], "-+") || strings.Contains(command, "/"):
@@ -99,7 +103,7 @@ func app() *cli.App {
 		Description: "Every command is classified, approved where it needs to be, run in a kernel jail and logged.\n\n" +
 			"Examples:\n   ua sh -c 'git log --oneline | head -3 && go test ./...'\n   ua run -- claude\n   ua exec -- \"fix the failing test\"",
 		Version:  version(),
-		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), jobsCommand(), cacheCommand(), checkCommand(), whyCommand(), allowCommand(), trustCommand(), logCommand(), doctorCommand()},
+		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), undoCommand(), redoCommand(), checkpointCommand(), trashCommand(), jobsCommand(), cacheCommand(), checkCommand(), whyCommand(), allowCommand(), trustCommand(), logCommand(), doctorCommand()},
 		Action: func(c *cli.Context) error {
 			return fmt.Errorf("unknown command %q; see `ua --help`, or run a script with `ua sh FILE`", c.Args().First())
 		},
@@ -107,12 +111,17 @@ func app() *cli.App {
 		ExitErrHandler:            func(*cli.Context, error) {},
 	}
 	for _, command := range a.Commands {
-		command.HideHelpCommand = true
-		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error {
-			return fmt.Errorf("%w; see `ua %s --help`", err, command.Name)
-		}
+		explainMisuse(command, command.Name)
 	}
 	return a
+}
+
+func explainMisuse(command *cli.Command, name string) {
+	command.HideHelpCommand = true
+	command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return fmt.Errorf("%w; see `ua %s --help`", err, name) }
+	for _, below := range command.Subcommands {
+		explainMisuse(below, name+" "+below.Name)
+	}
 }
 
 func version() string {

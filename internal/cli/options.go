@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -99,6 +101,12 @@ func leadingOptions(args []string) (n int) {
 // resolve reads the config and lays the flags and the environment over it.
 func (o options) resolve() (supervisor.Options, error) {
 	resolved := supervisor.Options{Workspace: cmp.Or(o.workspace, os.Getenv("UA_WORKSPACE")), Host: o.host, Explain: o.explain}
+	switch value := os.Getenv("UA_UNDO"); value {
+	case "", "on", "off":
+		resolved.NoUndo = value == "off"
+	default:
+		return resolved, fmt.Errorf("UA_UNDO is %q: set it to off, or leave it out", value)
+	}
 	var err error
 	if resolved.Config, err = config.Load(o.config); err != nil {
 		return resolved, err
@@ -158,5 +166,49 @@ func refuseInJail(c *cli.Context) error {
 		return err
 	}
 	conn.Close()
-	return fmt.Errorf("`ua %s` does not work inside a jail, which hides ua's config, log and keys; run it outside", c.Command.Name)
+	return fmt.Errorf("`ua %s` does not work inside a jail, which hides ua's config, log and keys; run it outside", strings.TrimPrefix(c.Command.HelpName, "ua "))
+}
+
+func parseAge(text string) (time.Duration, error) {
+	age, err := time.ParseDuration(text)
+	for suffix, unit := range map[string]time.Duration{"d": 24 * time.Hour, "w": 7 * 24 * time.Hour} {
+		if number, ok := strings.CutSuffix(text, suffix); ok {
+			var count uint64
+			count, err = strconv.ParseUint(number, 10, 13) // no more than a Duration holds
+			age = time.Duration(count) * unit
+		}
+	}
+	if err != nil || age < 0 {
+		return 0, fmt.Errorf("--older-than: %q is not an age such as 30d, 2w or 12h", text)
+	}
+	return age, nil
+}
+
+// flagsFirst moves flags before the operands, where the parser wants them, and behind any subcommand.
+func flagsFirst(args []string, hasSubcommands bool) []string {
+	var flags, operands []string
+	for i := 0; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "--":
+			operands, i = append(operands, args[i+1:]...), len(args)
+		case !strings.HasPrefix(arg, "-"):
+			operands = append(operands, arg)
+		case slices.Contains(strings.Fields("for workspace config last n call session older-than keep to name"), strings.TrimLeft(arg, "-")):
+			if i++; i == len(args) {
+				return append(operands[:len(operands)-len(afterSubcommand(operands, hasSubcommands))], arg)
+			}
+			flags = append(flags, arg, args[i])
+		default:
+			flags = append(flags, arg)
+		}
+	}
+	rest := afterSubcommand(operands, hasSubcommands)
+	return slices.Concat(operands[:len(operands)-len(rest)], flags, []string{"--"}, rest)
+}
+
+func afterSubcommand(operands []string, hasSubcommands bool) []string {
+	if hasSubcommands && len(operands) > 0 {
+		return operands[1:]
+	}
+	return operands
 }

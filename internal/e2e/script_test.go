@@ -50,7 +50,7 @@ func runScripts(t *testing.T, dir string, env ...string) {
 			return os.Getuid() == 0, nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"need": need, "status": status, "fails": fails, "await": await, "serve": serve, "model": model, "told": told,
+			"need": need, "status": status, "fails": fails, "await": await, "serve": serve, "model": model, "told": told, "picture": picture,
 		},
 	})
 }
@@ -151,6 +151,8 @@ func told(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	fmt.Fprintln(ts.Stdout(), strings.Join(texts, "\n"))
 }
+
+func TestUndo(t *testing.T) { runScripts(t, "undo") }
 
 // TestWork has the situations of ordinary development.
 func TestWork(t *testing.T) { runScripts(t, "work") }

@@ -2,16 +2,21 @@ package gitconfig
 
 import (
 	"bytes"
+	"crypto/sha1"
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"io"
 	"iter"
+	"slices"
 )
 
 // Entry is one path in git's index. Its bytes last until the next one.
 type Entry struct {
 	Path, Hash []byte
 	Submodule  bool
+
+	mode, flags []byte
 }
 
 // maxIndex is about five million files.
@@ -41,6 +46,26 @@ func (d Dirs) Tracked(files Files) iter.Seq[Entry] {
 	}
 }
 
+// IndexGist returns a hash of what is staged in an index, without the times that
+// any `git status` renews. It returns "" for one that it cannot read whole.
+func IndexGist(index []byte) string {
+	for _, hashSize := range []int{sha1.Size, sha256.Size} {
+		sum := sha256.New()
+		rest := eachEntry(index, hashSize, func(e Entry) bool {
+			sum.Write(slices.Concat(e.mode, e.Hash, e.flags, e.Path, []byte{0}))
+			return true
+		})
+		// Past the entries there are extensions, each with its name and size, and a checksum.
+		for len(rest) >= 8+hashSize && !bytes.HasPrefix(rest, []byte("link")) {
+			rest = rest[min(len(rest), 8+int(binary.BigEndian.Uint32(rest[4:]))):]
+		}
+		if len(rest) == hashSize {
+			return hex.EncodeToString(sum.Sum(nil))
+		}
+	}
+	return ""
+}
+
 // eachEntry reads versions 2 to 4, and returns what follows the last entry.
 func eachEntry(data []byte, hashSize int, yield func(Entry) bool) (rest []byte) {
 	const header, statSize, modeAt, extended, gitlink = 12, 40, 24, 0x40, 0o160000
@@ -56,7 +81,7 @@ func eachEntry(data []byte, hashSize int, yield func(Entry) bool) (rest []byte) 
 		} else if data[at-2]&extended != 0 {
 			at += 2
 		}
-		dropped := len(path)
+		flags, dropped := data[statSize+hashSize:at], len(path)
 		if version == 4 { // a path shares its beginning with the one before
 			dropped = -1
 			for more := true; more && at < len(data) && dropped <= len(path); at++ {
@@ -72,7 +97,7 @@ func eachEntry(data []byte, hashSize int, yield func(Entry) bool) (rest []byte) 
 			return nil
 		}
 		path = append(path[:len(path)-dropped], name...)
-		if !yield(Entry{path, data[statSize : statSize+hashSize], binary.BigEndian.Uint32(data[modeAt:]) == gitlink}) {
+		if !yield(Entry{path, data[statSize : statSize+hashSize], binary.BigEndian.Uint32(data[modeAt:]) == gitlink, data[modeAt : modeAt+4], flags}) {
 			return nil
 		}
 		data = data[size:]

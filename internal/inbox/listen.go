@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/unixagent/ua/internal/allowance"
 	"github.com/unixagent/ua/internal/question"
 	"github.com/unixagent/ua/internal/terminal"
 )
@@ -18,6 +19,7 @@ const pause = 700 * time.Millisecond
 // Listener puts the inbox's questions on a terminal.
 type Listener struct {
 	Inbox
+	DataDir  string
 	Terminal *terminal.Terminal
 	// Say prints a line of ua's own.
 	Say func(text string)
@@ -90,6 +92,14 @@ func (l Listener) put(q Query, others int) (quit bool, err error) {
 		return false, err
 	case answer == question.Quit && !q.Waiting:
 		return true, nil
+	}
+	if q.Question.OffersUndoable && answer != question.Silence {
+		if err := allowance.StoreOf(l.DataDir, q.Workspace).SettleOffer(answer == question.Undoable); err != nil {
+			l.Say(err.Error())
+		}
+	}
+	if answer == question.Undoable {
+		answer = question.Yes
 	}
 	if err := l.answer(q, Reply{Answer: answer, Edited: edited}); err != nil {
 		l.Say(err.Error())

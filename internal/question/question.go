@@ -27,11 +27,13 @@ type Item struct {
 type Question struct {
 	Items   []Item
 	Dir     string
-	Lasting bool          // it offers Always, unless it is privileged
-	Remote  bool          // it is asked away from its shell: Lasting then offers ThisRun too
-	From    string        // who asks, if that is not plain
-	Single  bool          // one command in mid-run, which offers neither Step nor Edit
-	Timeout time.Duration // of silence; zero waits for ever
+	Lasting bool   // it offers Always, unless it is privileged
+	Remote  bool   // it is asked away from its shell: Lasting then offers ThisRun too
+	From    string // who asks, if that is not plain
+	Single  bool   // one command in mid-run, which offers neither Step nor Edit
+	// OffersUndoable adds the answer Undoable.
+	OffersUndoable bool
+	Timeout        time.Duration // of silence; zero waits for ever
 }
 
 // Answer is what the user chose. Its zero value approves nothing.
@@ -45,12 +47,13 @@ const (
 	Edit
 	Skip
 	Quit
-	Always  // yes, and to the same programs and classes for the rest of this shell; if Remote, to the same command in this workspace
-	ThisRun // yes, and to the same command for as long as the agent runs
+	Always   // yes, and to the same programs and classes for the rest of this shell; if Remote, to the same command in this workspace
+	ThisRun  // yes, and to the same command for as long as the agent runs
+	Undoable // yes, and to every write in this workspace that can be undone
 )
 
 func (a Answer) String() string {
-	return [...]string{"silence", "yes", "step", "edit", "skip", "quit", "always", "run"}[a]
+	return [...]string{"silence", "yes", "step", "edit", "skip", "quit", "always", "run", "undoable"}[a]
 }
 
 // ErrBackground tells that another job has the terminal, so nobody can be asked.
@@ -150,12 +153,16 @@ func (q Question) otherKeys() string {
 
 func (q Question) offersAlways() bool { return q.Lasting && !q.privileged() }
 
+func (q Question) offersUndoable() bool { return q.OffersUndoable && !q.privileged() }
+
 func (q Question) otherAnswer(key string) (a Answer, ok bool) {
 	switch key {
 	case "a":
 		return Always, q.offersAlways()
 	case "r":
 		return ThisRun, q.offersAlways() && q.Remote
+	case "u":
+		return Undoable, q.offersUndoable()
 	case "s":
 		return Step, !q.Single
 	case "e":

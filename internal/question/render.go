@@ -89,6 +89,9 @@ func (l layout) render(q Question) string {
 	if q.privileged() && (len(warning) == 0 || q.has(func(c guard.Command) bool { return c.Class == guard.Privileged && !c.Outside })) {
 		warn("a privileged command runs jailed, and so without privilege.")
 	}
+	if q.offersUndoable() {
+		warning = append(warning, l.paragraph(l.paint(bold, "[u]")+" ", len("[u] "), "yes, and from now on run writes in this workspace unasked if `ua undo` can take them back")...)
+	}
 	if room := l.rows - promptRows - len(warning); len(last) > room {
 		last = append(last, l.summary(pending, notes, room)...)
 	}

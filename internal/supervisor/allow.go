@@ -37,6 +37,9 @@ func Allowance(o Options, a allowance.Allowance, revoke bool) (_ allowance.Allow
 		}
 		a.Value, warning = strconv.FormatUint(port, 10), "every class of command reaches that port of the host's loopback"
 	case allowance.Class:
+		if a.Value == allowance.Undoable {
+			break
+		}
 		classes, failure := config.ParseClasses(a.Value)
 		if err = failure; err == nil && len(classes) != 1 {
 			err = errors.New("name one class, such as write")

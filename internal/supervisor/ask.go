@@ -63,6 +63,7 @@ func (w *worker) ask(ctx context.Context, q question.Question, t terms) (r respo
 	s.asker.withdraw = withdraw
 	s.asker.mu.Unlock()
 	q.Timeout = time.Duration(s.Config.Approval.TimeoutSecs) * time.Second
+	q.OffersUndoable = s.offersUndoable(t.open)
 	query, in := w.query(q, t), inbox.In(s.Config.DataDir)
 	if q.Remote = t.credential != ""; q.Remote {
 		q.Lasting = true
@@ -71,6 +72,9 @@ func (w *worker) ask(ctx context.Context, q question.Question, t terms) (r respo
 		r = response{Answer: question.Yes, method: "stored_" + string(scope)}
 	} else if r = s.askOnTerminal(ctx, q); errors.Is(r.err, errNoTerminal) || errors.Is(r.err, question.ErrBackground) {
 		r = s.askElsewhere(ctx, in, query, r.err)
+	}
+	if q.OffersUndoable {
+		s.settleOffer(&r)
 	}
 	if q.Remote && (r.Answer == question.ThisRun || r.Answer == question.Always) {
 		if err := in.Keep(query, r.Answer); err != nil {

@@ -30,7 +30,7 @@ func Join(o Options, call Call) (*Client, error) {
 		return nil, err
 	}
 	o.Workspace, o.programs = workspace, callersBinary()
-	call.bare, call.flags = true, flags{Workspace: workspace, Allow: o.Allow, Read: o.Read, Write: o.Write, Host: o.Host, Publish: o.Publish, Programs: o.programs}
+	call.bare, call.flags = true, flags{Workspace: workspace, Allow: o.Allow, Read: o.Read, Write: o.Write, Host: o.Host, NoUndo: o.NoUndo, Publish: o.Publish, Programs: o.programs}
 	if slices.Contains(o.Config.Files, o.Config.File) {
 		call.flags.Config = o.Config.File
 	}
@@ -53,7 +53,7 @@ func Join(o Options, call Call) (*Client, error) {
 func jailName(o Options) string {
 	c, sum := o.Config, sha256.New()
 	fmt.Fprintf(sum, "%q %q %q %v %v %v %v %q %q %v %q", o.Workspace, o.Read, o.Write, o.Host, o.Publish, c.Sandbox.AllowedDomains == nil, c.Sandbox, c.Home, c.ConfigDir, c.Audit, os.Getenv(jail.ABIVariable))
-	fmt.Fprintf(sum, "%q %q %q", o.programs, os.Getenv("CLAUDE_CONFIG_DIR"), os.Getenv("CODEX_HOME"))
+	fmt.Fprintf(sum, "%v %q %q %q", c.Undo, o.programs, os.Getenv("CLAUDE_CONFIG_DIR"), os.Getenv("CODEX_HOME"))
 	for _, file := range c.Files {
 		if file == c.File && filepath.Dir(file) != c.ConfigDir { // a jail protects those that it knows
 			fmt.Fprintf(sum, "%q", file)

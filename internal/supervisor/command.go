@@ -11,6 +11,7 @@ import (
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/internal/undo"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 )
@@ -38,6 +39,7 @@ type command struct {
 	grant     jail.Grant
 	span      *span // if it may write
 	watched   *watch
+	journal   *undo.Recorder // if its changes are recorded
 	targets   []string
 	named     []string // its arguments, as paths
 	drives    bool     // it may run other programs
@@ -125,7 +127,9 @@ func (c *command) watch(listener *os.File, account *jail.Account, ended func()) 
 	watcher := c.watcher()
 	network, end := c.route.open()
 	defer end()
-	watcher.Network, watcher.Account = network, account
+	if watcher.Network, watcher.Account = network, account; c.journal != nil {
+		watcher.Changing = c.journal.Before
+	}
 	c.run.w.s.jail().Watch(listener, watcher)
 }
 

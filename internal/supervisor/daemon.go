@@ -123,7 +123,7 @@ func (d *daemon) visit(sock *net.UnixConn) {
 		return
 	}
 	f := hi.Flags
-	o := Options{Workspace: f.Workspace, Allow: f.Allow, Read: f.Read, Write: f.Write, Host: f.Host, Publish: f.Publish, Bare: true, programs: f.Programs}
+	o := Options{Workspace: f.Workspace, Allow: f.Allow, Read: f.Read, Write: f.Write, Host: f.Host, NoUndo: f.NoUndo, Publish: f.Publish, Bare: true, programs: f.Programs}
 	var err error
 	if o.Config, err = config.Load(f.Config); err == nil {
 		o.Config, err = o.Config.ForProject(f.Workspace)

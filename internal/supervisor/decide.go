@@ -126,7 +126,14 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 	c.started = time.Now()
 	if err == nil {
 		c.beginWriting()
-		if err = r.w.track(request.ID, c); err != nil {
+		var redirected string
+		if request.Op == wire.MayWrite {
+			redirected = request.Path
+		}
+		if err = c.beginRecording(v, request.Args, redirected); err == nil {
+			err = r.w.track(request.ID, c)
+		}
+		if reply.Journal = c.journal != nil; err != nil {
 			c.endWriting()
 		}
 	}
@@ -216,7 +223,7 @@ func (r *run) confirm(c *command, v guard.Verdict, parts []approval.Part) *refus
 	if r.pause != nil {
 		defer r.pause()()
 	}
-	q := question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: append(s.notes(open, c.toBash), c.outingNotes()...)}}, Dir: c.dir, Single: true, Lasting: r.w.offersAlways(open)}
+	q := question.Question{Items: []question.Item{{Script: c.text, Verdict: v, Notes: append(s.notes(open, c.toBash, c.dir), c.outingNotes()...)}}, Dir: c.dir, Single: true, Lasting: r.w.offersAlways(open)}
 	answer := r.w.ask(r.w.alive, q, terms{open: open, within: r.script, env: c.env})
 	r.mu.Lock()
 	stepping := r.ledger.Stepping || r.ledger.Mode == approval.Step

@@ -32,6 +32,7 @@ type pilot struct {
 func (s *Session) Exec(instruction string, input io.Reader, asJSON bool) (int, error) {
 	stdout, stderr := s.terminal.Output(os.Stdout), s.terminal.Output(os.Stderr)
 	warn := func(text string) { say(stderr, text) }
+	s.changed = newChanged()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	model, err := s.connect(ctx, warn)

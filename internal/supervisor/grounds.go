@@ -12,6 +12,7 @@ import (
 	"github.com/unixagent/ua/internal/gitconfig"
 	"github.com/unixagent/ua/internal/putback"
 	"github.com/unixagent/ua/internal/survey"
+	"github.com/unixagent/ua/internal/undo"
 	"github.com/unixagent/ua/jail"
 )
 
@@ -30,6 +31,9 @@ type grounds struct {
 	visible []string
 	learnt  map[string]string // the secrets' texts, as the redactor knows them
 
+	undo  *undo.Store
+	edits atomic.Pointer[undo.Recorder] // an agent tool's own
+
 	watches  []*watch
 	journal  *putback.Journal
 	gitlinks map[string]gitlinks // by work tree
@@ -41,6 +45,7 @@ type grounds struct {
 func (s *Session) openGrounds() (err error) {
 	g := &s.grounds
 	g.dir, g.store = s.surveyDir(), allowance.StoreOf(s.Config.DataDir, s.workspace)
+	g.undo = UndoStore(s.Config, s.workspace)
 	g.learnt, g.gitlinks, g.userGit = map[string]string{}, map[string]gitlinks{}, sync.OnceValue(s.userGitConfig)
 	list, err := g.store.Load()
 	if g.allowed.Store(&list); err != nil || s.workspace == "" || s.mode() == jail.Off {
@@ -126,6 +131,7 @@ func (s *Session) beforeScript() error {
 		return s.followAllowances()
 	}
 	s.tellUntold()
+	s.recoverUndo()
 	s.foretellRejections()
 	if !g.fresh {
 		s.resurvey(scriptBudget)

@@ -15,6 +15,7 @@ import (
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/internal/putback"
 	"github.com/unixagent/ua/internal/survey"
+	"github.com/unixagent/ua/internal/undo"
 	"github.com/unixagent/ua/jail"
 )
 
@@ -85,6 +86,8 @@ func inherit(journal string, wait bool) {
 				}
 			}
 		}
+		// Now, before the user's own edits could pass for the call's.
+		_, _, _ = undo.Open(filepath.Dir(filepath.Dir(dir)), p.Workspace, undo.Limits{}).Recover(wait) // the next start reports a failure
 	})
 }
 

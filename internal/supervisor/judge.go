@@ -75,6 +75,7 @@ func (r *run) parts(v guard.Verdict) []approval.Part {
 		if c.Class < guard.Write {
 			continue
 		}
+		parts[i].Undoable = s.allowsUndoable() && s.isUndoable(c)
 		for _, target := range c.Targets {
 			path, _, exists := s.jail().Files().Stat(target)
 			if s.needsNaming(path) {
@@ -94,7 +95,8 @@ func (r *run) parts(v guard.Verdict) []approval.Part {
 const maxNotes = 8
 
 // notes says which protected files a yes would open and what it would lose.
-func (s *Session) notes(parts []approval.Part, toBash string) (notes []string) {
+func (s *Session) notes(parts []approval.Part, toBash, dir string) (notes []string) {
+	notes = s.undoNotes(parts, dir)
 	if toBash != "" {
 		notes = append(notes, "bash runs this script, because of "+toBash+". One grant covers all of it, and nothing in it is asked about again")
 	}

@@ -31,7 +31,7 @@ func (w *worker) propose(scripts []string, source string, iteration int) []propo
 				p.refusal = failure(unready)
 			} else if p.refusal == nil {
 				asked, open = append(asked, p), append(open, p.open...)
-				q.Items = append(q.Items, question.Item{Script: script, Verdict: p.run.verdict, Notes: w.s.notes(p.open, p.run.toBash)})
+				q.Items = append(q.Items, question.Item{Script: script, Verdict: p.run.verdict, Notes: w.s.notes(p.open, p.run.toBash, w.place.dir)})
 				q.Lasting = q.Lasting || w.offersAlways(p.open)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
+	"github.com/unixagent/ua/internal/undo"
 	"github.com/unixagent/ua/internal/wire"
 )
 
@@ -32,6 +33,8 @@ type run struct {
 	unwatched  bool   // likewise; the script has ended
 	leads      leads
 	findObeyed sync.Once
+	record     sync.Once
+	recorder   atomic.Pointer[undo.Recorder]
 
 	mu      sync.Mutex
 	ledger  approval.Ledger

@@ -38,6 +38,7 @@ type Options struct {
 	Write     []string
 	Host      bool
 	Explain   bool // trace the paths that commands name
+	NoUndo    bool
 	Publish   []config.PublishedPort
 	// Bare marks a `ua -c` from an agent tool, which passes files through /tmp
 	// and whose own directory decides the workspace.
@@ -54,6 +55,7 @@ type common struct {
 	log      *audit.Log
 	current  atomic.Pointer[jail.Jail] // replaced when a model's shell is restarted
 	tally    *tally                    // nil unless a summary is wanted
+	changed  *changed                  // likewise
 	network  network
 	grounds  grounds
 	limited  limited
@@ -176,6 +178,7 @@ func (s *Session) Close() error {
 	s.closeGrounds()
 	s.network.close()
 	s.closeStreams()
+	s.changed.summarise(os.Stderr, s)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return cmp.Or(s.logErr, s.log.Close())

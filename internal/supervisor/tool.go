@@ -58,7 +58,7 @@ func Run(o Options, args []string) (exit Exit, refusals int, err error) {
 		return exit, 0, err
 	}
 	defer func() { err = cmp.Or(err, s.Close()) }()
-	s.tally, s.remarks = &tally{}, os.Stderr
+	s.tally, s.changed, s.remarks = &tally{}, newChanged(), os.Stderr
 	t := &toolRun{s: s}
 	held, err := t.prepare(program, args)
 	if t.jail != nil {

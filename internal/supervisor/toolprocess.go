@@ -20,7 +20,7 @@ func (t *toolRun) supervise(held *jail.HeldTool) (Exit, error) {
 	// At Ctrl-Z ua stops only after the tool, which would else read keys meant for the user's shell.
 	t.s.catch(signals, shellSignals...)
 	err := held.Start(jail.ToolWatcher{
-		Violation: t.violation, Dial: t.dial, Exec: t.exec, Denied: t.denied, Check: t.check, Replaced: t.copyOut,
+		Violation: t.violation, Dial: t.dial, Exec: t.exec, Denied: t.denied, Check: t.check, Replaced: t.copyOut, Changing: t.recordEdits(),
 	})
 	first := t.first.Load()
 	if err != nil || first == nil {

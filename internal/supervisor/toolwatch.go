@@ -11,7 +11,9 @@ import (
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/internal/environ"
+	"github.com/unixagent/ua/internal/filechange"
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/undo"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 )
@@ -131,4 +133,15 @@ func (t *toolRun) tellOnce(text string) {
 	if _, again := t.told.LoadOrStore(text, true); !again {
 		say(t.s.remarks, text)
 	}
+}
+
+// recordEdits returns what saves the files that the tool changes by itself, if undo is on.
+func (t *toolRun) recordEdits() func(filechange.Touch) error {
+	if !t.s.records() {
+		return nil
+	}
+	edits := t.s.newRecorder(undo.KindEdits, "edits by "+t.plan.Name, t.tellOnce)
+	edits.Seal() // so that its entries end by themselves
+	t.s.grounds.edits.Store(edits)
+	return edits.Before
 }

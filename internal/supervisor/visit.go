@@ -42,6 +42,7 @@ type flags struct {
 	Allow       []guard.Class
 	Read, Write []string
 	Host        bool
+	NoUndo      bool
 	Publish     []config.PublishedPort
 	Programs    []string
 }

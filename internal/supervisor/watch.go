@@ -222,7 +222,7 @@ func (s *Session) checkWhole(w *watch) {
 	s.resurvey(writeBudget)
 	w.snapshot.Last = w.holders == 0
 	w.report(w.snapshot.Check(g.repositories(w.snapshot.Roots), s.rejectedDir()))
-	if w.holders == 0 {
+	if w.run.seal(); w.holders == 0 {
 		g.watches = slices.DeleteFunc(g.watches, func(other *watch) bool { return other == w })
 		s.writeJournal()
 	}
@@ -251,6 +251,9 @@ func (s *Session) closeGrounds() {
 		w.holders = 0
 		s.checkWhole(w)
 	}
+	if edits := g.edits.Load(); edits != nil {
+		edits.Seal()
+	}
 	if g.journal != nil {
 		g.journal.Close()
 	}
@@ -265,14 +268,19 @@ func (w *watch) report(rejections []putback.Rejection) {
 			}
 		}
 		e, message := describeRejection(w.last.event(audit.Violation), rejection)
-		if _ = s.record(e); i >= maxViolations { // a failure refuses the next command
-			continue
-		} else if s.served && (s.guest.returned.Load() || s.guest.condemned.Load()) {
-			leaveUntold(s.grounds.dir, message)
-		} else {
-			message, _ = s.redactor.Redact(message)
-			say(s.remarks, message)
+		if _ = s.record(e); i < maxViolations { // a failure refuses the next command
+			s.tellOrLeave(message)
 		}
+	}
+}
+
+// tellOrLeave keeps a message for the next script if this one's caller has gone.
+func (s *Session) tellOrLeave(message string) {
+	if s.served && (s.guest.returned.Load() || s.guest.condemned.Load()) {
+		leaveUntold(s.grounds.dir, message)
+	} else {
+		message, _ = s.redactor.Redact(message)
+		say(s.remarks, message)
 	}
 }
 

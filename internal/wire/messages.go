@@ -82,6 +82,7 @@ type Order struct {
 	// Withhold names variables that the command must not get.
 	Withhold []string
 	Outfit   Outfit
+	Journal  bool // the supervisor wants to know of the command's changes to files
 	Outside  bool // the supervisor runs it, on a RunOutside
 }
 

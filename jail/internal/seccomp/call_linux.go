@@ -149,7 +149,8 @@ func (c *call) text(address uint64, limit int) (string, error) {
 	var text []byte
 	for len(text) < limit {
 		at := address + uint64(len(text))
-		data, err := c.read(at, int(pageSize-at%pageSize))
+		const usual = 256
+		data, err := c.read(at, min(int(pageSize-at%pageSize), usual+len(text)))
 		if err != nil {
 			return "", err
 		}

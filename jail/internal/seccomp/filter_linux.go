@@ -41,6 +41,8 @@ type Options struct {
 	Tool bool
 	// Trace shows the supervisor every path. Only a command's filter has it.
 	Trace bool
+	// Journal shows the supervisor every change to a file. Only a command's or a tool's filter needs it.
+	Journal bool
 	// SignalsUpTo shows the supervisor the signals for processes and groups with
 	// an id up to this one. Only a command's filter needs it.
 	SignalsUpTo int
@@ -110,6 +112,9 @@ func link(arch string, o Options, last string, otherwise uint32) ([]byte, error)
 	}
 	if o.Trace {
 		tables = append(tables, "trace")
+	}
+	if o.Journal {
+		tables = append(tables, "journal")
 	}
 	if o.SignalsUpTo > 0 {
 		tables = append(tables, "signals")

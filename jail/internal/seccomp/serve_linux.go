@@ -36,6 +36,7 @@ type Handlers struct {
 	Signal func(Signal) (byKernel bool, err error)
 	// Touched is told of each path, under a filter that traces.
 	Touched func(Touch)
+	Journal *Journal
 
 	// The rest are for an agent tool.
 
@@ -103,8 +104,8 @@ type server struct {
 	loops   sync.WaitGroup
 }
 
-// loop receives calls. It serves an exec itself, since waking another thread
-// takes as long as that does, and hands over to a new loop if the exec must wait.
+// loop receives calls. It serves an exec or a change to a file itself, since waking another
+// thread takes as long as that does, and hands over to a new loop if the call must wait.
 func (s *server) loop() {
 	for c := s.receive(s.hot); c != nil; c = s.receive(s.hot) {
 		known := identify(c.arch, c.nr)
@@ -113,7 +114,7 @@ func (s *server) loop() {
 			s.started(int(c.tid))
 			s.started = nil
 			c.answer(0, errContinue)
-		case isExec && s.h.Started != nil:
+		case isExec && s.h.Started != nil, s.h.Guard == nil && s.h.Touched == nil && c.changesOf(known.name) != nil:
 			if !s.hot {
 				s.hot = true
 				s.wakeOnOneCore()
@@ -181,11 +182,19 @@ func handle(c *call, known notifiedCall, h Handlers) (int, error) {
 			return handler.handle(c, h)
 		}
 	}
+	changes := c.changesOf(known.name)
+	if h.Journal != nil {
+		if err := h.Journal.tell(c, changes); err != nil {
+			return 0, err
+		}
+	}
 	if w, args := generalise(known.name, c.args); w != nil && h.Guard != nil {
 		return c.carryOut(w, h.Guard, args)
 	}
 	if h.Touched != nil {
 		return 0, c.trace(known.name, h.Touched)
+	} else if changes != nil {
+		return 0, errContinue
 	}
 	return 0, unix.ENOSYS
 }

@@ -46,6 +46,8 @@ func is(arg uint, value uint64) condition { return masked(arg, math.MaxUint32, v
 
 func has(arg uint, bits uint64) condition { return masked(arg, bits, bits) }
 
+func isSet(arg uint) condition { return condition{Argument: arg, Op: libseccomp.CompareNotEqual} }
+
 func lacks(arg uint, bits uint64) condition { return masked(arg, bits, 0) }
 
 // socketType ignores SOCK_CLOEXEC and SOCK_NONBLOCK.

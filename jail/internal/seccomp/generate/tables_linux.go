@@ -27,6 +27,7 @@ var tables = []struct {
 	{"network", network},
 	{"tool", tool},
 	{"trace", trace},
+	{"journal", journal},
 	{"signals", signals},
 	{"command", command},
 	{"allowed", allowed},
@@ -96,6 +97,24 @@ var trace = []rule{
 	notify("open openat openat2 stat lstat newfstatat statx access faccessat faccessat2 chdir"),
 	notify("creat truncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat chmod fchmodat utimensat"),
 	notify("unlink unlinkat rmdir rename renameat renameat2"),
+}
+
+// journal shows the supervisor what is about to change, for undo. Reading stays free,
+// and so does all that needs a descriptor which is open for writing.
+var journal = []rule{
+	notify("creat truncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat"),
+	notify("unlink unlinkat rmdir rename renameat renameat2"),
+	notify("chmod fchmod fchmodat utime utimes futimesat"),
+	notify("utimensat", isSet(1)),
+	notify("open", has(1, unix.O_WRONLY)),
+	notify("open", has(1, unix.O_RDWR)),
+	notify("open", has(1, unix.O_CREAT)),
+	notify("open", has(1, unix.O_TRUNC)),
+	notify("openat", has(2, unix.O_WRONLY)),
+	notify("openat", has(2, unix.O_RDWR)),
+	notify("openat", has(2, unix.O_CREAT)),
+	notify("openat", has(2, unix.O_TRUNC)),
+	notify("openat2"),
 }
 
 // signals shows the supervisor what a command signals.

@@ -1,0 +1,99 @@
+package undo
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+func (s *Store) object(hash string) string { return s.file(objectDir, hash) }
+
+func (s *Store) has(state State) bool {
+	var st unix.Stat_t
+	return unix.Stat(s.object(state.Hash), &st) == nil && st.Size == state.Size
+}
+
+var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// hashInto returns the hash and the size of what it has copied.
+func hashInto(to io.Writer, from io.Reader) (string, int64, error) {
+	buffer := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buffer)
+	sum := sha256.New()
+	n, err := io.CopyBuffer(io.MultiWriter(sum, to), struct{ io.Reader }{from}, buffer[:])
+	return hex.EncodeToString(sum.Sum(nil)), n, err
+}
+
+// hashOf takes the results of an open.
+func hashOf(f *os.File, err error) string {
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	hash, _, err := hashInto(io.Discard, f)
+	if err != nil {
+		return ""
+	}
+	return hash
+}
+
+// fill makes a file, and leaves none if that fails.
+func (d dir) fill(name string, write func(*os.File) error) error {
+	_ = unix.Unlinkat(d.fd, name, 0) // what a kill has left
+	fd, err := unix.Openat(d.fd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	f := os.NewFile(uintptr(fd), d.path+"/"+name)
+	if err = cmp.Or(write(f), f.Close()); err != nil {
+		_ = unix.Unlinkat(d.fd, name, 0) // the first error is the one to report
+	}
+	return err
+}
+
+// partial is a file's name until it is whole.
+const partial = "partial"
+
+// copyTo shares the blocks, where the file system can.
+func (d dir) copyTo(name string, to dir, as string) error {
+	from, err := d.open(name)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	err = to.fill(partial, func(f *os.File) error {
+		_, err := io.Copy(f, from)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return unix.Renameat(to.fd, partial, to.fd, as)
+}
+
+// ingest copies a file among the objects, and gives a state its hash and size.
+func (s *Store) ingest(from io.Reader, by dir, state *State) error {
+	err := by.fill(partial, func(f *os.File) (err error) {
+		state.Hash, state.Size, err = hashInto(f, from)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return unix.Renameat(by.fd, partial, unix.AT_FDCWD, s.object(state.Hash))
+}
+
+// mayBeWritten tells whether any process has a file open for writing.
+func mayBeWritten(f *os.File) bool {
+	_, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
+	_, _ = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
+	return err != nil
+}
+
+func isFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }

@@ -1,0 +1,238 @@
+package undo
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// What a call's end may hash before it returns.
+const (
+	quickFiles = 64
+	quickBytes = 2 << 20
+)
+
+// tick is the longest that a file system's clock stands still.
+const tick = int64(20 * time.Millisecond)
+
+// conclude gives changes their After, finds the contents of their Before, and drops those that came
+// to nothing. If the call has ended unseen, what has changed after trusted counts as somebody else's.
+func (s *Store) conclude(work dir, e *Entry, changes []Change, lost map[int]string, trusted time.Time) []Change {
+	var t tree
+	defer t.close()
+	changed, after := map[Name]bool{}, make(map[Name]State, len(changes))
+	files, bytes := 0, int64(0)
+	for _, c := range changes {
+		now, known := after[c.Path]
+		if !known {
+			if now, _ = t.stat(c.Path); !now.restorable() {
+				now = State{}
+			}
+		}
+		differs := !now.looksLike(c.Before) || now.identity != c.Before.identity
+		if !differs && now.IsFile() && (now.Changed != c.Before.Changed || now.Changed > e.Time.UnixNano()-tick) {
+			if saved := hashOf(work.open(strconv.Itoa(c.Before.Held))); saved != "" {
+				now.Hash = hashOf(t.open(c.Path))
+				differs = now.Hash != saved
+			}
+		}
+		if differs && !changed[c.Path] && now.IsFile() {
+			if now.Gist = gistOf(&t, c.Path, e.Roots, now); files < quickFiles && bytes+now.Size < quickBytes && now.Hash == "" {
+				now.Hash, files, bytes = hashOf(t.open(c.Path)), files+1, bytes+now.Size
+			}
+			if !trusted.IsZero() && now.Changed > trusted.UnixNano() {
+				now.Time, now.Hash, now.Gist = -1, "", ""
+			}
+		}
+		changed[c.Path], after[c.Path] = changed[c.Path] || differs, now
+	}
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return !changed[c.Path] })
+	where := map[identity]Name{}
+	for _, c := range changes {
+		if now := after[c.Path]; now.IsFile() {
+			where[now.identity] = c.Path
+		}
+	}
+	for i := range changes {
+		c := &changes[i]
+		if c.After = after[c.Path]; !c.Before.IsFile() {
+			continue
+		}
+		at := where[c.Before.identity]
+		if c.After.identity == c.Before.identity {
+			at = c.Path
+		}
+		held, _ := work.stat(strconv.Itoa(c.Before.Held))
+		switch why := lost[c.Before.Held]; {
+		case held.Exists() && (held.identity != c.Before.identity || at == ""):
+		case why == "" && at != "" && after[at].Size == c.Before.Size:
+			if c.Before.Held, c.Before.At = 0, at; at == c.Path {
+				c.After.At = at
+			}
+		default:
+			c.Before.Held, c.Before.Lost = 0, cmp.Or(why, "it was changed unseen")
+		}
+	}
+	e.Tally = Count(since(0, changes), e.Roots)
+	return changes
+}
+
+// finish stores an entry that is complete. It hashes what it holds if that is
+// quickly done, and else tells that Tidy must.
+func (s *Store) finish(work dir, e Entry, changes []Change) (untidy bool, err error) {
+	if len(changes) == 0 {
+		return false, os.RemoveAll(work.path)
+	}
+	files, bytes := 0, int64(0)
+	for _, c := range changes {
+		if c.Before.Held != 0 {
+			files, bytes = files+1, bytes+c.Before.Size
+		}
+	}
+	if files <= quickFiles && bytes <= min(quickBytes, s.Total/sweepEvery) {
+		if whole, err := lockDir(s.path, false); err == nil {
+			defer unlock(whole)
+			if s.settle(work, e, slices.Clone(changes)) == nil {
+				return s.sweepIsDue(e.ID), nil
+			}
+		}
+	}
+	return true, s.withReserve(func() error { return write(work.path+"/"+sealedName, e, changes) })
+}
+
+// settle moves an entry's files among the objects, and the entry among the calls. It needs the store locked.
+func (s *Store) settle(work dir, e Entry, changes []Change) error {
+	settled := map[int]State{}
+	for i := range changes {
+		before := &changes[i].Before
+		if s.progress("hashing", i+1, len(changes)); before.Held == 0 {
+			continue
+		}
+		found, known := settled[before.Held]
+		if !known {
+			var err error
+			if found, err = s.adopt(work, *before); err != nil {
+				return err
+			}
+			settled[before.Held] = found
+		}
+		before.Held, before.Hash, before.Size, before.Lost = 0, found.Hash, found.Size, found.Lost
+	}
+	if err := s.withReserve(func() error { return write(s.numbered(callDir, e.ID), e, changes) }); err != nil {
+		return err
+	}
+	return os.RemoveAll(work.path)
+}
+
+// adopt makes an object of a held file. It copies one that something else can still write.
+func (s *Store) adopt(work dir, state State) (State, error) {
+	name := strconv.Itoa(state.Held)
+	held, _ := work.stat(name)
+	f, err := work.open(name)
+	if err != nil {
+		state.Lost = "its copy cannot be read: " + errors.Unwrap(err).Error()
+		return state, nil
+	}
+	defer f.Close()
+	shared := held.identity == state.identity && held.Links > 1
+	if shared && held.Size != state.Size {
+		state.Lost = "it was changed under another name"
+		return state, nil
+	} else if shared || held.identity == state.identity && mayBeWritten(f) {
+		return state, s.ingest(f, work, &state)
+	}
+	if state.Hash, state.Size, err = hashInto(io.Discard, f); err != nil || s.has(state) {
+		return state, err
+	}
+	_ = os.Remove(s.object(state.Hash)) // one of another size is damaged
+	if f.Chmod(0o400) != nil || s.withReserve(func() error { return unix.Linkat(work.fd, name, unix.AT_FDCWD, s.object(state.Hash), 0) }) != nil {
+		return state, s.ingest(io.NewSectionReader(f, 0, state.Size), work, &state)
+	}
+	return state, nil
+}
+
+// eachAbandoned visits the directories of entries that no process has open.
+func (s *Store) eachAbandoned(visit func(id int, work dir) error) (err error) {
+	for _, id := range s.ids(workDir) {
+		path := s.numbered(workDir, id)
+		if locked, failure := lockDir(path, false); failure == nil {
+			err = errors.Join(err, visit(id, dir{fd: int(locked.Fd()), path: path}))
+			unlock(locked)
+		}
+	}
+	return err
+}
+
+func (s *Store) settleAll() error {
+	return s.eachAbandoned(func(_ int, work dir) error {
+		e, changes, err := readWhole(work.path + "/" + sealedName)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return s.settle(work, e, changes)
+	})
+}
+
+// Recover finishes what a kill or a full disk has left, unless another process is at work in the store.
+// atOnce tells that the kill has only just happened.
+func (s *Store) Recover(atOnce bool) (notices []string, untidy bool, err error) {
+	if len(s.ids(workDir)) == 0 {
+		return nil, false, nil
+	}
+	if whole, busy := lockDir(s.path, false); busy == nil {
+		defer unlock(whole)
+		notices, err = s.recover(atOnce)
+		_ = s.eachAbandoned(func(int, dir) error { untidy = true; return nil })
+	}
+	return notices, untidy && err == nil, err
+}
+
+func (s *Store) recover(atOnce bool) (notices []string, err error) {
+	err = s.eachAbandoned(func(id int, work dir) error {
+		has := func(path string) bool { return unix.Access(path, unix.F_OK) == nil }
+		switch {
+		case has(s.numbered(callDir, id)):
+			return os.RemoveAll(work.path)
+		case has(work.path + "/" + sealedName):
+			return nil
+		case has(work.path + "/" + restoringName):
+			e, changes, err := readWhole(work.path + "/" + restoringName)
+			if err != nil {
+				return err
+			}
+			conflicts, err := s.commit(work, changes)
+			if err == nil {
+				notices = append(notices, fmt.Sprintf("finished the %s that was interrupted", e.Kind))
+			}
+			for _, c := range conflicts {
+				notices = append(notices, fmt.Sprintf("left %s as it is: %s", c.Path, c.Why))
+			}
+			return err
+		}
+		e, changes, lost, err := readLog(work.path)
+		if errors.Is(err, fs.ErrNotExist) { // nothing was changed yet
+			return os.RemoveAll(work.path)
+		} else if err != nil {
+			return err
+		}
+		var trusted time.Time
+		if info, err := os.Stat(work.path + "/" + logName); err == nil && !atOnce {
+			trusted = info.ModTime().Add(2 * quiet)
+		}
+		if changes = s.conclude(work, &e, changes, lost, trusted); len(changes) == 0 {
+			return os.RemoveAll(work.path)
+		}
+		return s.withReserve(func() error { return write(work.path+"/"+sealedName, e, changes) })
+	})
+	return notices, err
+}
