@@ -23,7 +23,7 @@ func (s *Session) isRecorded(path string) bool {
 // unrecorded returns a command's targets that undo does not cover and that are no scratch.
 func (s *Session) unrecorded(c guard.Command) (paths []string) {
 	for _, target := range c.Targets {
-		if path, _, _ := s.jail().Files().Stat(target); !s.isRecorded(path) && !fspath.WithinAny(path, s.jail().Scratch()) {
+		if path, _, _ := s.jail().Files().Stat(target); !s.isRecorded(path) && (!fspath.WithinAny(path, s.jail().Scratch()) || fspath.WithinAny(path, s.jail().Added())) {
 			paths = append(paths, path)
 		}
 	}

@@ -3,9 +3,7 @@ package undo
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"strconv"
@@ -157,82 +155,4 @@ func (s *Store) adopt(work dir, state State) (State, error) {
 		return state, s.ingest(io.NewSectionReader(f, 0, state.Size), work, &state)
 	}
 	return state, nil
-}
-
-// eachAbandoned visits the directories of entries that no process has open.
-func (s *Store) eachAbandoned(visit func(id int, work dir) error) (err error) {
-	for _, id := range s.ids(workDir) {
-		path := s.numbered(workDir, id)
-		if locked, failure := lockDir(path, false); failure == nil {
-			err = errors.Join(err, visit(id, dir{fd: int(locked.Fd()), path: path}))
-			unlock(locked)
-		}
-	}
-	return err
-}
-
-func (s *Store) settleAll() error {
-	return s.eachAbandoned(func(_ int, work dir) error {
-		e, changes, err := readWhole(work.path + "/" + sealedName)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		return s.settle(work, e, changes)
-	})
-}
-
-// Recover finishes what a kill or a full disk has left, unless another process is at work in the store.
-// atOnce tells that the kill has only just happened.
-func (s *Store) Recover(atOnce bool) (notices []string, untidy bool, err error) {
-	if len(s.ids(workDir)) == 0 {
-		return nil, false, nil
-	}
-	if whole, busy := lockDir(s.path, false); busy == nil {
-		defer unlock(whole)
-		notices, err = s.recover(atOnce)
-		_ = s.eachAbandoned(func(int, dir) error { untidy = true; return nil })
-	}
-	return notices, untidy && err == nil, err
-}
-
-func (s *Store) recover(atOnce bool) (notices []string, err error) {
-	err = s.eachAbandoned(func(id int, work dir) error {
-		has := func(path string) bool { return unix.Access(path, unix.F_OK) == nil }
-		switch {
-		case has(s.numbered(callDir, id)):
-			return os.RemoveAll(work.path)
-		case has(work.path + "/" + sealedName):
-			return nil
-		case has(work.path + "/" + restoringName):
-			e, changes, err := readWhole(work.path + "/" + restoringName)
-			if err != nil {
-				return err
-			}
-			conflicts, err := s.commit(work, changes)
-			if err == nil {
-				notices = append(notices, fmt.Sprintf("finished the %s that was interrupted", e.Kind))
-			}
-			for _, c := range conflicts {
-				notices = append(notices, fmt.Sprintf("left %s as it is: %s", c.Path, c.Why))
-			}
-			return err
-		}
-		e, changes, lost, err := readLog(work.path)
-		if errors.Is(err, fs.ErrNotExist) { // nothing was changed yet
-			return os.RemoveAll(work.path)
-		} else if err != nil {
-			return err
-		}
-		var trusted time.Time
-		if info, err := os.Stat(work.path + "/" + logName); err == nil && !atOnce {
-			trusted = info.ModTime().Add(2 * quiet)
-		}
-		if changes = s.conclude(work, &e, changes, lost, trusted); len(changes) == 0 {
-			return os.RemoveAll(work.path)
-		}
-		return s.withReserve(func() error { return write(work.path+"/"+sealedName, e, changes) })
-	})
-	return notices, err
 }

@@ -21,7 +21,7 @@ func (s *Store) room() (free, size int64) {
 
 // keepReserve sets space aside, unless that is done or the disk has too little.
 func (s *Store) keepReserve() {
-	if unix.Access(s.reserve(), unix.F_OK) == nil {
+	if exists(s.reserve()) {
 		return
 	}
 	free, _ := s.room()

@@ -155,7 +155,7 @@ func (s *Store) Purge(age time.Duration, keep int) (purged []Checkpoint, err err
 	}
 	if age == 0 && keep == 0 { // also what a full disk has kept from being completed
 		err = s.eachAbandoned(func(_ int, work dir) error {
-			if plan, _ := work.stat(restoringName); plan.Exists() {
+			if exists(work.path + "/" + restoringName) {
 				return nil
 			}
 			return os.RemoveAll(work.path)
