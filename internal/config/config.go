@@ -34,6 +34,7 @@ type Config struct {
 	LLM         LLM
 	Audit       Audit
 	Undo        Undo
+	FUSE        FUSE
 
 	Env     secrets.EnvRules // of all three files
 	Rules   []guard.Rule     // the user's policy
@@ -51,6 +52,7 @@ type Config struct {
 
 	user, system policy
 	hasProject   bool
+	projectFiles []fileRule        // trusted or not, since an allow lifts nothing of another file's
 	limitFiles   map[string]string // by key, where a project has set one
 }
 

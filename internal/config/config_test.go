@@ -60,7 +60,7 @@ func mustLoad(t *testing.T, fs files) *Config {
 
 // settings leaves out what differs between two directories.
 func settings(c *Config) []any {
-	return []any{c.Sandbox, c.Approval, c.Shell, c.LLM, c.Audit, c.Env, c.Warnings}
+	return []any{c.Sandbox, c.Approval, c.Shell, c.LLM, c.Audit, c.FUSE, c.Env, c.Warnings}
 }
 
 func TestNoFiles(t *testing.T) {

@@ -72,7 +72,7 @@ func isSection(name string, keys []key) bool {
 
 func unknownKey(n *node, name string, keys []key) error {
 	switch name {
-	case "command", "signal":
+	case "command", "signal", "file":
 		return n.errorf("[[%s]] belongs in policy.toml", name)
 	case "audit.enabled":
 		return n.errorf("unknown key %q: the audit log cannot be switched off", name)

@@ -2,6 +2,7 @@ package config
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,17 +38,19 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 			t.Errorf("config.example.toml lacks %s", k.name)
 		}
 	}
-	for _, k := range append(commandKeys(new(guard.Rule)), signalKeys(new(signals.Rule))...) {
+	for _, k := range slices.Concat(commandKeys(new(guard.Rule)), signalKeys(new(signals.Rule)), fileKeys(new(fileRule))) {
 		table, name, _ := strings.Cut(k.name, ".")
 		inReference("[["+table+"]]", name)
 	}
 }
 
 func TestReferenceExamplesLoad(t *testing.T) {
-	for _, page := range []string{"config.md", "policy.md"} {
+	for _, page := range []string{"config.md", "policy.md", "files.md"} {
 		for _, block := range strings.Split(readDoc(t, page), "```toml\n")[1:] {
 			block, _, _ = strings.Cut(block, "```")
-			if c := mustLoad(t, files{"policy.toml": block}); len(c.Rules)+len(c.Signals.Rules)+len(c.Env.Inject) == 0 || len(c.Warnings) > 0 {
+			if strings.HasPrefix(block, "[fuse]") {
+				equal(t, mustLoad(t, files{"config.toml": block}).FUSE.Enabled, true)
+			} else if c := mustLoad(t, files{"policy.toml": block}); len(c.Rules)+len(c.Signals.Rules)+len(c.Env.Inject)+len(c.user.files) == 0 || len(c.Warnings) > 0 {
 				t.Errorf("%s: %q sets nothing, or warns: %q", page, block, c.Warnings)
 			}
 		}

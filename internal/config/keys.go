@@ -87,6 +87,10 @@ func (c *Config) keys() []key {
 		{"undo.retain_days", integer(&c.Undo.RetainDays, 1, 36500)},
 		{"undo.max_total_mb", integer(&c.Undo.MaxTotalMB, 1, maxSize)},
 		{"undo.max_file_mb", integer(&c.Undo.MaxFileMB, 1, maxSize)},
+
+		{"fuse.enabled", boolean(&c.FUSE.Enabled)},
+		{"fuse.enable_command", c.setEnableCommand},
+		{"fuse.marker_file", parsed(&c.FUSE.MarkerFile, c.hostPath)},
 	}
 }
 

@@ -75,6 +75,14 @@ func isWorkspace(s string) bool { return s == "$CWD" || s == "${CWD}" }
 // checkPath refuses what a shell would expand and ExpandPath does not. Taken
 // literally, such a path in denied_paths would hide nothing.
 func checkPath(path string) error {
+	err := checkExpansion(path)
+	if err == nil && strings.ContainsAny(path, "*?") {
+		return fmt.Errorf("%q is a pattern: name a file or a directory", path)
+	}
+	return err
+}
+
+func checkExpansion(path string) error {
 	first, rest, _ := strings.Cut(path, "/")
 	if !isHome(first) && !isWorkspace(first) {
 		rest = path
@@ -86,8 +94,6 @@ func checkPath(path string) error {
 		return fmt.Errorf("%q has white space at an end or a NUL in it", path)
 	case strings.Contains(rest, "$") || rest == path && path[0] == '~':
 		return fmt.Errorf("%q cannot be expanded: only a leading ~, $HOME or $CWD can", path)
-	case strings.ContainsAny(path, "*?"):
-		return fmt.Errorf("%q is a pattern: name a file or a directory", path)
 	}
 	return nil
 }

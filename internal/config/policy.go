@@ -19,6 +19,7 @@ type policy struct {
 	rules       []guard.Rule
 	otherwise   []guard.Rule // the default action, as a rule that matches all
 	signals     []signals.Rule
+	files       []fileRule
 	allow, deny []string
 	inject      map[string]injection
 }

@@ -23,6 +23,7 @@ const ProjectFile = ".unixagent.toml"
 // usersOwn are the settings that no project can widen. They would let it run a
 // program on the host, take the user's key, go unlogged, or drop what undo has saved.
 var usersOwn = []string{"sandbox.enabled", "sandbox.mode", "llm.provider", "llm.base_url", "llm.api_key_cmd", "audit.path", "audit.retain_days", "run.state_paths",
+	"fuse.enable_command", "fuse.marker_file",
 	"undo.enabled", "undo.keep_checkpoints", "undo.keep_calls", "undo.retain_days", "undo.max_total_mb", "undo.max_file_mb"}
 
 // ForProject returns the config with a workspace's own file laid over it: all
@@ -101,6 +102,7 @@ func (c *Config) lay(d *document, trusted bool) (_ *Config, withheld []string, e
 	}
 	laid.warnOfNoEffect(d.root)
 	laid.warnOfClosedTargets(p.signals)
+	laid.projectFiles = p.files
 	laid.Env.Deny = slices.Concat(c.Env.Deny, p.deny)
 	if trusted {
 		laid.adopt(&p)

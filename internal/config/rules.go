@@ -24,6 +24,7 @@ func (p *policy) ruleKeys(home string) []key {
 		{"default", p.setDefault},
 		{"command", tables(&p.rules, func(r *guard.Rule) setter { return commandRule(r, home) })},
 		{"signal", tables(&p.signals, signalRule)},
+		{"file", tables(&p.files, fileTable)},
 	}
 }
 
