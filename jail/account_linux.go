@@ -18,6 +18,8 @@ type Account struct {
 	isShell  bool
 	worker   int // a shell's id in the jail, or 0 for the only one
 
+	judge atomic.Pointer[FileJudge]
+
 	beginning sync.Once
 	stint     atomic.Int64 // odd while it is in the foreground
 	killed    atomic.Bool

@@ -139,7 +139,7 @@ func (p *planner) findStore(names string) (string, found) {
 		f, ok := p.trusted(path)
 		overlaps := func(other string) bool { return fspath.Within(f.path, other) || fspath.Within(other, f.path) }
 		if !ok || !f.dir || fspath.Within(p.home, f.path) || p.isSystem(f.path) || f.path == "/tmp" ||
-			slices.ContainsFunc(p.hidden, overlaps) || slices.ContainsFunc(p.spec.Denied, overlaps) {
+			slices.ContainsFunc(p.hidden, overlaps) || slices.ContainsFunc(p.spec.Denied, overlaps) || p.ruleTouches(f.path) {
 			break
 		}
 		return filepath.Clean(path), f

@@ -36,6 +36,7 @@ type Jail struct {
 	purpose   purpose
 	meter     *meter
 	caches    caches
+	server    *fileServer // nil unless the workspace is served through FUSE
 
 	keeper  int
 	vacated bool
@@ -172,8 +173,8 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 	if spec.Workspace != "" {
 		j.projects = []string{spec.Workspace}
 	}
-	if j.mode == Off {
-		return build, nil
+	if err := j.checkRulesCanHold(spec.Files); err != nil || j.mode == Off {
+		return build, err
 	}
 	spec.SharedTmp = spec.SharedTmp && j.layers.Namespaces
 	spec.caches = j.caches.hold(spec, j.layers)
@@ -182,6 +183,9 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 		return build, err
 	}
 	j.projects, j.protected = p.projects, spec.Protected
+	if path := companionOf(build.Self); p.exposes(path) { // or a command could plant one
+		j.protected = append(slices.Clip(j.protected), path)
+	}
 	for _, dir := range spec.Projects {
 		j.projects = append(j.projects, p.resolve(dir).path)
 	}
@@ -189,7 +193,7 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 	if j.plan.Store(p); j.layers.Namespaces {
 		j.secrets.watch(p)
 	}
-	return build, nil
+	return build, j.serveWorkspace(p)
 }
 
 // planned returns what the jail shows now. It must not be changed.
@@ -273,8 +277,16 @@ func (j *Jail) Signal(signal syscall.Signal) {
 
 // Freeze stops every process in the jail until thaw is called.
 func (j *Jail) Freeze() (thaw func()) {
-	_, _, _ = j.ask(order{Op: opSignalAll, Signal: int(unix.SIGSTOP)})
-	return func() { _, _, _ = j.ask(order{Op: opSignalAll, Signal: int(unix.SIGCONT)}) }
+	j.signalAll(unix.SIGSTOP)
+	return func() { j.signalAll(unix.SIGCONT) }
+}
+
+func (j *Jail) signalAll(signal syscall.Signal) {
+	if o := (order{Op: opSignalAll, Signal: int(signal)}); j.server != nil {
+		j.server.urge(o)
+	} else {
+		_, _, _ = j.ask(o) // it fails only when nobody is left to signal
+	}
 }
 
 // KillWorker ends the worker, unless it has ended, and tells how it did.
@@ -293,6 +305,7 @@ func (j *Jail) Kill() {
 	if j.layers.Namespaces && j.keeper != 0 {
 		_ = unix.Kill(j.keeper, unix.SIGKILL)
 	}
+	j.server.stop() // a process that waits for it cannot end
 }
 
 // Close ends every process in the jail and waits until they are gone.

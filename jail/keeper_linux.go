@@ -62,6 +62,7 @@ const (
 	opSocket                  // Socket; gives one in the jail's network
 	opLastID                  // gives the process id that was given out last, as Worker
 	opForget                  // what the overlays have looked up
+	opServe                   // Paths (the workspace), and a socket for opSignalAll; gives the FUSE device, the directory under it, and /proc
 
 	opShare      // as opBuild, with no worker; gives the root and a diagnostic socket
 	opSeat       // the socket of one more worker; gives its number as Worker, and its tag
@@ -162,6 +163,8 @@ func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) 
 		a.Worker = lastProcessID()
 	case opForget:
 		forgetLookups(k.entries)
+	case opServe:
+		return k.serve(o.Paths[0], files[0])
 	case opShare:
 		return k.share(o)
 	case opSeat:

@@ -21,6 +21,7 @@ const (
 	ProtectedFile   Rule = "protected-file"
 	GitDirectory    Rule = "git-directory"
 	ReadOnlyGrant   Rule = "read-only-grant"
+	FileRule        Rule = "file-rule" // its Subject is the rule's file and line
 )
 
 // Obstacle is what stands between a command and a path.
@@ -39,6 +40,9 @@ func (j *Jail) ReadObstacle(path string) (_ Obstacle, found bool) {
 	}
 	p := j.planned()
 	path, mode, exists := j.Files().Stat(path)
+	if at := p.ruled.pointAt(path); at.level == unreadable {
+		return Obstacle{FileRule, path, at.source}, true
+	}
 	if exists && mode.Perm() == 0 && slices.Contains(j.Secrets(), path) {
 		return Obstacle{WorkspaceSecret, path, path}, true
 	}
@@ -73,6 +77,9 @@ func (j *Jail) WriteObstacle(path string, g Grant) (_ Obstacle, found bool) {
 		return o, found
 	}
 	path, _, _ = j.Files().Stat(path)
+	if at := j.planned().ruled.pointAt(path); at.level == unchangeable {
+		return Obstacle{FileRule, path, at.source}, true
+	}
 	o = Obstacle{Path: path, Subject: resolver{}.nearest(path)}
 	present, _ := j.ProtectedPaths()
 	guarding := slices.IndexFunc(present, func(dir string) bool { return fspath.Within(path, dir) })

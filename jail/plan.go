@@ -27,6 +27,7 @@ type planner struct {
 	hidden   []string
 	watched  []string            // secrets in shown directories, there or not
 	secrets  map[string]identity // those of the workspace
+	ruled    ruled
 	notices  []string
 }
 
@@ -50,6 +51,9 @@ func plan(spec Spec, self string, private func() []string) (*planner, error) {
 	if !p.shows(self) || p.exposes(self) {
 		p.add(entry{Kind: bind, Path: self, Source: self, Writer: never})
 	}
+	if path := companionOf(self); p.exposes(path) && p.resolve(path).exists {
+		p.add(entry{Kind: pin, Path: path, Writer: never})
+	}
 	p.addGitConfig()
 	if spec.ProxyPort != 0 {
 		p.addNetwork()
@@ -71,6 +75,9 @@ func plan(spec Spec, self string, private func() []string) (*planner, error) {
 		return nil, err
 	}
 	p.addCaches()
+	if err := p.addRules(); err != nil {
+		return nil, err
+	}
 	p.noteHidden()
 	if err := p.addStart(); err != nil {
 		return nil, err

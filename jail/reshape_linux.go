@@ -48,6 +48,10 @@ func (j *Jail) reshape(allowed Allowed) error {
 	if err != nil {
 		return err
 	}
+	if u := next.ruled.served; u != nil && old.ruled.served == nil {
+		return u.refusal("Start ua again.")
+	}
+	next.ruled.served = old.ruled.served
 	paths := old.differing(next)
 	if i := slices.IndexFunc(paths, func(path string) bool { return old.holdsState(path, j.layers) }); i >= 0 {
 		return fmt.Errorf("%s was revoked, and this jail cannot take it away: start ua again", paths[i])
@@ -117,7 +121,8 @@ func (p *planner) holdsState(path string, layers Layers) bool {
 			return true
 		}
 	}
-	return !layers.Namespaces
+	served := p.ruled.served != nil && (fspath.Within(p.spec.Workspace, path) || fspath.Within(path, p.spec.Workspace) && !p.exposes(p.spec.Workspace))
+	return served || !layers.Namespaces
 }
 
 // cut builds a tree, and gives copies of some paths in it and then in one view of it.

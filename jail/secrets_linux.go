@@ -1,7 +1,9 @@
 package jail
 
 import (
+	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -27,6 +29,9 @@ type watchlist struct {
 	mu        sync.Mutex
 	files     map[string]identity // the built-in and the denied ones, there or not
 	workspace map[string]identity
+	ruled     map[entry]identity // the mounts of the file rules
+	// masked is apart from mu, which is held while the keeper waits for the file server.
+	masked sync.Map
 }
 
 func (w *watchlist) watch(p *planner) {
@@ -34,13 +39,22 @@ func (w *watchlist) watch(p *planner) {
 	defer w.mu.Unlock()
 	if w.files == nil {
 		w.files, w.workspace = map[string]identity{}, map[string]identity{}
+		w.ruled = map[entry]identity{}
 	}
 	for _, path := range p.watched {
 		if _, known := w.files[path]; !known {
 			w.files[path] = identityOf(path)
 		}
 	}
+	for _, at := range p.ruled.points {
+		if _, known := w.ruled[at.guard]; !known && at.guard.Path != "" {
+			w.ruled[at.guard] = identityOf(at.path)
+		}
+	}
 	maps.Copy(w.workspace, p.secrets)
+	for _, path := range slices.Concat(p.watched, slices.Collect(maps.Keys(p.secrets))) {
+		w.masked.Store(path, true)
+	}
 }
 
 func (w *watchlist) inWorkspace() []string {
@@ -51,7 +65,11 @@ func (w *watchlist) inWorkspace() []string {
 
 // HideAgain hides the secrets that the host has made or replaced since the last
 // time. A mask lies on a file and not on its name, so it goes with the file.
+// It does the same for the file rules, and fails if one no longer holds.
 func (j *Jail) HideAgain() error {
+	if err := j.server.failure(); err != nil {
+		return err
+	}
 	w := &j.secrets
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -62,11 +80,34 @@ func (j *Jail) HideAgain() error {
 			}
 		}
 	}
-	return nil
+	var gone error // last, so that the others are mounted
+	for e, was := range w.ruled {
+		if now := identityOf(e.Path); now == (identity{}) && j.planned().exposes(filepath.Dir(e.Path)) {
+			gone = fmt.Errorf("cannot enforce the file rule at %s: %s has been removed. Put it back, or start ua again", j.planned().ruled.pointAt(e.Path).source, e.Path)
+		} else if now != was {
+			if _, _, err := j.ask(order{Op: opMask, Entries: []entry{e}}); err != nil {
+				return err
+			}
+			w.ruled[e] = now
+		}
+	}
+	return gone
+}
+
+// secretIn returns a path in a directory that is masked, if there is one.
+func (w *watchlist) secretIn(dir string) (secret string) {
+	w.masked.Range(func(path, _ any) bool {
+		if fspath.Within(path.(string), dir) && identityOf(path.(string)) != (identity{}) {
+			secret = path.(string)
+		}
+		return secret == ""
+	})
+	return secret
 }
 
 func (j *Jail) hide(files map[string]identity, path string) (err error) {
 	if now := identityOf(path); now != files[path] {
+		j.secrets.masked.Store(path, true)
 		if _, _, err = j.ask(order{Op: opMask, Entries: []entry{{Kind: mask, Path: path}}}); err == nil {
 			files[path] = now
 		}
@@ -87,13 +128,14 @@ func (j *Jail) SetSecrets(secret, visible []string) error {
 			if _, _, err := j.ask(order{Op: opMask, Entries: []entry{{Kind: unmask, Path: path}}}); err != nil {
 				return err
 			}
+			w.masked.Delete(path)
 		}
 		if !slices.Contains(secret, path) {
 			delete(w.workspace, path)
 		}
 	}
 	for _, path := range secret {
-		if _, known := w.workspace[path]; known || p.shows(path) && !fspath.WithinAny(path, p.watched) {
+		if _, known := w.workspace[path]; known || p.shows(path) && !fspath.WithinAny(path, p.watched) && p.ruled.pointAt(path).level != unreadable {
 			if err := j.hide(w.workspace, path); err != nil {
 				return err
 			}

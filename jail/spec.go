@@ -4,6 +4,8 @@
 // followed to decide what the next jail shows.
 package jail
 
+import "github.com/unixagent/ua/internal/filerule"
+
 // Mode says what happens when the kernel cannot give the whole jail.
 type Mode string
 
@@ -52,6 +54,9 @@ type Spec struct {
 	Allowed  Allowed
 	GitDir   string // the workspace's, if it may lie outside
 
+	Files filerule.Policy
+	FUSE  FUSE
+
 	Projects  []string // hold protected paths, as the workspace does
 	Protected []string // beside the built-in ones
 
@@ -73,6 +78,15 @@ type Spec struct {
 	caches  *caches
 	lasting bool  // the jail serves many calls
 	tool    *Tool // the jail is for an agent tool itself
+}
+
+// FUSE says whether the workspace may be served through FUSE, for the Files that mounts cannot hold.
+type FUSE struct {
+	Enabled bool
+	// EnableCommand runs on the host if the device is not there, and MarkerFile is or is unset.
+	EnableCommand []string
+	MarkerFile    string
+	Config        string // the file that sets these, for a remedy
 }
 
 // Allowed are the paths that can change while a jail runs. They have no links.

@@ -78,6 +78,12 @@ func maskHere(entries []entry) error {
 				return err
 			}
 			continue
+		} else if e.Kind == pin {
+			err := pinPath(e, func(path string) (int, error) { return openPath(unix.AT_FDCWD, path) })
+			if err != nil && !errors.Is(err, unix.ENOENT) {
+				return fmt.Errorf("protecting %s: %w", e.Path, err)
+			}
+			continue
 		}
 		err := cover(unix.AT_FDCWD, e.Path, func(dir bool) (int, error) {
 			if dir {
