@@ -4,23 +4,26 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/agent"
+	"github.com/unixagent/ua/internal/filerule"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 )
 
 // Health is what this machine enforces, found by building a jail.
 type Health struct {
-	Mode        string   `json:"mode"`
-	Namespaces  bool     `json:"namespaces"`
-	LandlockABI int      `json:"landlock_abi"`
-	Seccomp     bool     `json:"seccomp"`
-	Limits      []Held   `json:"limits"`
-	Workspace   string   `json:"workspace"`
-	ConfigFiles []string `json:"config_files"`
-	AuditLog    string   `json:"audit_log"`
+	Mode        string     `json:"mode"`
+	Namespaces  bool       `json:"namespaces"`
+	LandlockABI int        `json:"landlock_abi"`
+	Seccomp     bool       `json:"seccomp"`
+	Limits      []Held     `json:"limits"`
+	FileRules   []FileRule `json:"file_rules"`
+	Workspace   string     `json:"workspace"`
+	ConfigFiles []string   `json:"config_files"`
+	AuditLog    string     `json:"audit_log"`
 	// Dropped are the variables that never enter the jail.
 	Dropped []Dropped `json:"dropped_variables"`
 	// Withheld are those that read-only commands do not get.
@@ -48,6 +51,23 @@ type Held struct {
 	Note       string   `json:"note,omitempty"`
 }
 
+// FileRule is a [[file]] rule and what holds it.
+type FileRule struct {
+	Source     string      `json:"source"`
+	Action     string      `json:"action"`
+	Operations []string    `json:"operations"`
+	Paths      []string    `json:"paths"`
+	HeldBy     jail.Holder `json:"held_by"`
+}
+
+func (r FileRule) String() string {
+	how := map[jail.Holder]string{jail.ByMounts: "by mounts", jail.ByFUSE: "by FUSE", jail.ByNothing: "the jail allows none of that anyway"}[r.HeldBy]
+	if r.Action == filerule.Allow.String() {
+		how = "it only shadows the rules below it"
+	}
+	return fmt.Sprintf("%s %s on %s (%s): %s", r.Action, strings.Join(r.Operations, ", "), strings.Join(r.Paths, ", "), r.Source, how)
+}
+
 func (s *Session) held() (all []Held) {
 	kernels := s.resourceLimits()
 	for i, l := range append(kernels, s.commandLimit(), s.sessionLimit()) {
@@ -69,7 +89,7 @@ func (s *Session) held() (all []Held) {
 func Examine(o Options) Health {
 	h := Health{
 		Mode: string(modeOf(o.Config)), AuditLog: o.Config.Audit.Path,
-		ConfigFiles: append([]string{}, o.Config.Files...), Dropped: []Dropped{}, Withheld: []string{}, Notices: []string{}, Limits: []Held{},
+		ConfigFiles: append([]string{}, o.Config.Files...), Dropped: []Dropped{}, Withheld: []string{}, Notices: []string{}, Limits: []Held{}, FileRules: []FileRule{},
 	}
 	self, _ := os.Executable()                                                       // the jail reports a failure
 	link := filepath.Join(filepath.Dir(o.Config.DataDir), "unixagent-shell", "bash") // beside the data, which jails hide
@@ -110,6 +130,13 @@ func (h *Health) tryJail(o Options) error {
 	layers := s.jail().Layers()
 	h.Namespaces, h.LandlockABI, h.Seccomp = layers.Namespaces, layers.Landlock, layers.Seccomp
 	h.Limits, h.Notices = s.held(), append(h.Notices, s.notices()...)
+	for _, r := range s.jail().FileRules() {
+		rule := FileRule{Source: r.Source, Action: r.Action.String(), Operations: strings.Split(r.Ops.String(), ", "), Paths: []string{}, HeldBy: r.By}
+		for _, pattern := range r.Patterns {
+			rule.Paths = append(rule.Paths, pattern.String())
+		}
+		h.FileRules = append(h.FileRules, rule)
+	}
 	h.Notices = append(h.Notices, s.jail().NotReused()...)
 	return nil
 }

@@ -39,6 +39,8 @@ func (s *Session) configuredSpec() jail.Spec {
 		OwnDirs:   []string{c.ConfigDir, c.DataDir},
 		OwnFiles:  c.Files,
 		Devices:   expand(c.Sandbox.Devices),
+		Files:     c.FilePolicy(s.workspace),
+		FUSE:      jail.FUSE{Enabled: c.FUSE.Enabled, EnableCommand: c.FUSE.EnableCommand, MarkerFile: c.FUSE.MarkerFile, Config: c.File},
 		Trace:     s.Explain,
 		State:     s.stateDir(),
 		Limits:    s.jailLimits(),
