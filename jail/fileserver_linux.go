@@ -36,7 +36,6 @@ type fileServer struct {
 	proc    *os.File // the jail's, since FUSE names a caller by its id there
 	others  atomic.Pointer[FileJudge]
 	stopped sync.Once
-	ended   atomic.Bool
 
 	urging sync.Mutex
 	urgent *wire.Conn
@@ -140,14 +139,13 @@ func (s *fileServer) urge(o order) {
 
 // failure tells why no command can run any more.
 func (s *fileServer) failure() error {
-	if s != nil && s.ended.Load() {
+	if s != nil && s.conn != nil && s.conn.HungUp() {
 		return errors.New("ua-companion, which serves the workspace for the file rules, has ended: start ua again")
 	}
 	return nil
 }
 
 func (j *Jail) hearServer() {
-	defer j.server.ended.Store(true)
 	for {
 		var q filerule.Query
 		if _, err := j.server.conn.Receive(&q); err != nil {

@@ -168,10 +168,22 @@ func testKilledWhileAsking(t *testing.T) {
 	equal(t, "status", m.wait(cmd), 128+int(syscall.SIGKILL))
 }
 
+// awaitEnd returns when a process has closed all of its files.
+func awaitEnd(t *testing.T, pid int) {
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Close(fd)
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		_, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 30_000)
+	}
+}
+
 func testServerEnds(t *testing.T) {
 	m := askingMachine(t)
 	m.write("plain", "shown\n")
-	user, cmd := m.atTerminal("ua", "sh", "-c", "cat plain; read go; while test -e plain; do :; done; cat old.csv")
+	user, cmd := m.atTerminal("ua", "sh", "-c", "cat plain; read go; cat old.csv")
 	user.Expect("shown")
 	tasks, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", cmd.Process.Pid))
 	var killed int
@@ -184,6 +196,7 @@ func testServerEnds(t *testing.T) {
 				if killed++; pid <= 0 || unix.Kill(pid, unix.SIGKILL) != nil || !strings.Contains(string(status), "CapPrm:\t0000000000000000") {
 					t.Errorf("the server could not be killed, or has capabilities:\n%s", status)
 				}
+				awaitEnd(t, pid)
 			}
 		}
 	}
