@@ -12,6 +12,7 @@ const (
 	Failed            = "failed"             // a program or script ended with another status
 	Spawned           = "spawned"            // a command has started a program, from Parent
 	Signal            = "signal"             // a rule has audited or redirected one
+	File              = "file"               // a rule has audited an operation on a Path
 	HandOver          = "handover"           // a script goes to bash, for the Reason given
 	Wrapper           = "wrapper"            // a script that an agent tool runs for itself, which may only read
 	Violation         = "violation"          // a forbidden system call, socket, connection or signal
@@ -47,6 +48,7 @@ type Event struct {
 	Remedy     string   `json:"remedy,omitempty"`
 	Kind       string   `json:"kind,omitempty"`
 	Program    string   `json:"program,omitempty"`
+	Path       string   `json:"path,omitempty"`
 	Dir        string   `json:"dir,omitempty"`
 	Workspace  string   `json:"workspace,omitempty"`
 	ExitCode   *int     `json:"exit_code,omitempty"`

@@ -73,6 +73,9 @@ func printHealth(w io.Writer, h supervisor.Health) {
 	for _, l := range h.Limits {
 		row("limit", describeLimit(l))
 	}
+	for _, r := range h.FileRules {
+		row("file rule", r.String())
+	}
 	row("workspace", h.Workspace)
 	row("config", strings.Join(h.ConfigFiles, ", "))
 	row("audit log", h.AuditLog)

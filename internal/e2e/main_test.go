@@ -19,7 +19,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	_ "github.com/unixagent/ua/internal/cli" // so that a change to ua outdates cached results
+	_ "github.com/unixagent/ua/internal/cli"        // so that a change to ua outdates cached results
+	_ "github.com/unixagent/ua/internal/fileserver" // likewise
 )
 
 // binVariable hands the built programs to the run as an ordinary user.
@@ -64,7 +65,7 @@ func TestMain(m *testing.M) {
 var wrappers = map[string]string{"as-read": "read_only", "as-build": "build_test", "as-write": "write", "as-network": "network"}
 
 func install() error {
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Join(binDir, "ua"), "../..")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", binDir, "../..", "../../cmd/...")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building ua: %w\n%s", err, out)

@@ -48,7 +48,7 @@ func installations() map[string]installation {
 			"miniconda3/.condarc": "channels:\n  - https://me:decoy@conda.example/\n",
 		}, []string{"miniconda3/.condarc"}},
 		"Go's programs, off PATH": {"bin", "", map[string]string{
-			"bin/tool": shim("${GOPATH:-~/go}/bin/first"), "go/bin/first": shim("~/go/bin/second"), "go/bin/second": shim("echo works"),
+			"bin/tool": shim("${GOPATH:-~/go}/bin/first"), "go/bin/first": shim("~/go/bin/second"), "go/bin/second": shim("printf works"),
 		}, nil},
 		"yarn global": {".yarn/bin", "", map[string]string{
 			".yarn/bin/tool": "->../../.config/yarn/global/node_modules/tool/bin/tool", ".config/yarn/global/.npmrc": npmLogin,

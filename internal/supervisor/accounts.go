@@ -53,6 +53,7 @@ func (r *run) meter() *jail.Account {
 			(&command{run: r, text: r.script, class: r.verdict.Class}).exceeded(e)
 		}
 	})
+	w.metered.account.JudgeFiles(w.fileJudge())
 	context.AfterFunc(w.alive, w.metered.account.Close)
 	if s.served && s.sessionLimit().value != 0 {
 		// A job of builtins has no process but its shell.
@@ -70,6 +71,7 @@ func (r *run) meter() *jail.Account {
 func (c *command) openAccount(inJob bool, ended func()) (release func()) {
 	r, s := c.run, c.run.w.s
 	a := s.jail().Account(c.exceeded)
+	a.JudgeFiles(c.fileJudge())
 	c.account.Store(a)
 	stop := context.AfterFunc(s.lifetime(), func() {
 		if r.hasEnded() { // or else the script is told

@@ -32,6 +32,9 @@ type asker struct {
 	turn    sync.Mutex
 	granted []inbox.Key // through the inbox, so far
 
+	floor sync.Mutex  // see takeFloor
+	files []inbox.Key // granted, for file rules; the floor guards it
+
 	mu       sync.Mutex
 	withdraw context.CancelFunc
 }
@@ -57,14 +60,11 @@ type terms struct {
 // or else from `ua approve`. The caller holds the turn.
 func (w *worker) ask(ctx context.Context, q question.Question, t terms) (r response) {
 	s := w.s
-	ctx, withdraw := context.WithCancel(ctx)
-	defer withdraw()
-	s.asker.mu.Lock()
-	s.asker.withdraw = withdraw
-	s.asker.mu.Unlock()
 	q.Timeout = time.Duration(s.Config.Approval.TimeoutSecs) * time.Second
 	q.OffersUndoable = s.offersUndoable(t.open)
 	query, in := w.query(q, t), inbox.In(s.Config.DataDir)
+	ctx, yield := s.asker.takeFloor(ctx)
+	defer yield()
 	if q.Remote = t.credential != ""; q.Remote {
 		q.Lasting = true
 	}

@@ -54,6 +54,7 @@ func jailName(o Options) string {
 	c, sum := o.Config, sha256.New()
 	fmt.Fprintf(sum, "%q %q %q %v %v %v %v %q %q %v %q", o.Workspace, o.Read, o.Write, o.Host, o.Publish, c.Sandbox.AllowedDomains == nil, c.Sandbox, c.Home, c.ConfigDir, c.Audit, os.Getenv(jail.ABIVariable))
 	fmt.Fprintf(sum, "%v %q %q %q", c.Undo, o.programs, os.Getenv("CLAUDE_CONFIG_DIR"), os.Getenv("CODEX_HOME"))
+	fmt.Fprintf(sum, "%#v %#v", c.FilePolicy(o.Workspace), c.FUSE)
 	for _, file := range c.Files {
 		if file == c.File && filepath.Dir(file) != c.ConfigDir { // a jail protects those that it knows
 			fmt.Fprintf(sum, "%q", file)

@@ -30,6 +30,7 @@ func newHub(s *Session, spec jail.Spec, expectsCalls bool) (*hub, error) {
 	if err := s.jail().Share(spec); err != nil {
 		return nil, err
 	}
+	s.jail().JudgeFiles(s.strayJudge())
 	s.unpublished = s.publish()
 	return h, nil
 }

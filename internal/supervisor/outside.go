@@ -49,10 +49,11 @@ func (s *Session) sameOnHost(path string) (os.FileInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	if onHost, err := os.Stat(path); err != nil || !os.SameFile(inJail, onHost) {
+	onHost, err := os.Stat(path)
+	if err != nil || !os.SameFile(inJail, onHost) && !s.servedAsOnHost(path, onHost) {
 		return nil, errors.Join(err, os.ErrNotExist)
 	}
-	return inJail, nil
+	return onHost, nil
 }
 
 // outingNotes are what a question says of it, beside its warning.

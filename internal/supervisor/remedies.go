@@ -47,6 +47,8 @@ func (c *command) explanationOf(o jail.Obstacle, writes bool) explanation {
 			x.reason = strings.TrimSuffix(x.reason, "holds credentials or ua's own files") + "is denied"
 			x.remedy = stop + "tell the user, who can take it out of sandbox.denied_paths."
 		}
+	case jail.FileRule:
+		x.rule, x.reason, x.remedy = o.Subject, x.reason+": the policy denies it", fileRuleRemedy
 	case jail.NoDevice:
 		x.reason += ": the machine has that device"
 		x.remedy = fmt.Sprintf("%sask the user to add %q to sandbox.devices in %s.", stop, o.Subject, s.Config.File)

@@ -221,6 +221,7 @@ func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source strin
 	if err != nil {
 		return nil, err
 	}
+	s.jail().JudgeFiles(s.strayJudge())
 	if s.remarks = streams[2]; !s.jail().Layers().Namespaces {
 		s.redactor.AddPrivateFiles(s.Config.Home) // nothing hides them, and their text could reach the log
 	}

@@ -19,6 +19,7 @@ func (t *toolRun) supervise(held *jail.HeldTool) (Exit, error) {
 	signals := make(chan os.Signal, 8)
 	// At Ctrl-Z ua stops only after the tool, which would else read keys meant for the user's shell.
 	t.s.catch(signals, shellSignals...)
+	t.jail.JudgeFiles(t.fileJudge())
 	err := held.Start(jail.ToolWatcher{
 		Violation: t.violation, Dial: t.dial, Exec: t.exec, Denied: t.denied, Check: t.check, Replaced: t.copyOut, Changing: t.recordEdits(),
 	})

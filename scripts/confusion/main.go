@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/internal/fspath"
 )
 
 const classes = int(guard.Denied) + 1
@@ -28,6 +29,7 @@ const classes = int(guard.Denied) + 1
 type row struct {
 	judged                   [classes]int
 	lines, unasked, unparsed int
+	undoable                 int // unasked once undoable writes are allowed
 }
 
 func main() {
@@ -76,10 +78,20 @@ func run(name string, misses bool) error {
 		if r.judged[v.Class]++; v.Action == guard.Run {
 			r.unasked++
 		}
+		if onlyUndoable(v, facts) {
+			r.undoable++
+		}
 		if misses && line.Class != nil && *line.Class != v.Class {
 			fmt.Printf("%s judged %s (%s): %.200q\n", line.Class, v.Class, v.Reason, line.Command)
 		}
 	}
+}
+
+func onlyUndoable(v guard.Verdict, f guard.Facts) bool {
+	isOutside := func(path string) bool { return !fspath.WithinAny(path, append([]string{f.Workspace}, f.Scratch...)) }
+	return !slices.ContainsFunc(v.Commands, func(c guard.Command) bool {
+		return c.Action != guard.Run && (c.Class != guard.Write || slices.ContainsFunc(c.Targets, isOutside))
+	})
 }
 
 func report(rows []row, times []time.Duration) error {
@@ -91,7 +103,7 @@ func report(rows []row, times []time.Duration) error {
 	for class := range classes {
 		fmt.Fprintf(table, "%s\t", guard.Class(class))
 	}
-	fmt.Fprintln(table, "unparsed\tunasked\t")
+	fmt.Fprintln(table, "unparsed\tunasked\twith undoable\t")
 	for i, r := range rows {
 		if r.lines == 0 {
 			continue
@@ -104,7 +116,7 @@ func report(rows []row, times []time.Duration) error {
 		for _, n := range r.judged {
 			fmt.Fprintf(table, "%d\t", n)
 		}
-		fmt.Fprintf(table, "%d\t%.1f%%\t\n", r.unparsed, 100*float64(r.unasked)/float64(r.lines))
+		fmt.Fprintf(table, "%d\t%.1f%%\t%.1f%%\t\n", r.unparsed, 100*float64(r.unasked)/float64(r.lines), 100*float64(r.undoable)/float64(r.lines))
 	}
 	if err := table.Flush(); err != nil {
 		return err

@@ -162,7 +162,7 @@ func TestIdleListenersTakeNoThreads(t *testing.T) {
 func TestEveryNotifiedCallIsHandled(t *testing.T) {
 	for _, known := range notifiedCalls {
 		write, _ := generalise(known.name, [6]uint64{})
-		handled := write != nil
+		handled := write != nil || new(call).changesOf(known.name) != nil
 		for _, handler := range handlers {
 			handled = handled || handler.name == known.name
 		}

@@ -230,6 +230,8 @@ func unlinkat(c *call, g *Guard, a [6]uint64) (int, error) {
 		}
 		if err := g.permit(p.path); err != nil {
 			return err
+		} else if p.isMountPoint() {
+			return unix.EBUSY
 		}
 		return unix.Unlinkat(p.dir, p.name, int(int32(a[2])))
 	})
@@ -264,6 +266,14 @@ func (g *Guard) rename(from, to place, flags uint) error {
 	}
 	if err := g.permitTree(to.path); err != nil {
 		return err
+	} else if from.isMountPoint() || to.isMountPoint() {
+		return unix.EBUSY
 	}
 	return unix.Renameat2(from.dir, from.name, to.dir, to.name, flags)
+}
+
+// isMountPoint makes the kernel's own check, which holds only for a caller in that mount namespace.
+func (p place) isMountPoint() bool {
+	var st unix.Statx_t
+	return unix.Statx(p.dir, p.name, unix.AT_SYMLINK_NOFOLLOW, 0, &st) == nil && st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
