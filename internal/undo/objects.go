@@ -1,11 +1,14 @@
 package undo
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"sync"
 
@@ -97,3 +100,66 @@ func mayBeWritten(f *os.File) bool {
 }
 
 func isFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }
+
+// collect removes nothing unless it can read every entry.
+func (s *Store) collect() error {
+	used := map[string]bool{}
+	for _, dir := range []string{callDir, checkpointDir} {
+		for _, id := range s.ids(dir) {
+			if _, err := eachHash(s.numbered(dir, id), func(hash []byte) {
+				if !used[string(hash)] {
+					used[string(hash)] = true
+				}
+			}); err != nil {
+				return err
+			}
+		}
+	}
+	objects, _ := os.ReadDir(s.file(objectDir))
+	var err error
+	for _, o := range objects {
+		if !used[o.Name()] {
+			err = errors.Join(err, os.Remove(s.object(o.Name())))
+		}
+	}
+	return err
+}
+
+// eachHash finds the hashes in a stored file. A sweep reads them all, and decoding would take twenty times as long.
+func eachHash(path string, each func(hash []byte)) (Entry, error) {
+	e, err := read(path, nil)
+	if err != nil {
+		return e, err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return e, err
+	}
+	defer f.Close()
+	lines := bufio.NewScanner(f)
+	for lines.Buffer(make([]byte, 64<<10), math.MaxInt); lines.Scan(); {
+		for _, rest := range bytes.Split(lines.Bytes(), []byte(`"sha256":"`))[1:] {
+			each(rest[:min(len(rest), 2*sha256.Size)])
+		}
+	}
+	return e, lines.Err()
+}
+
+func (s *Store) objectSizes() map[string]int64 {
+	objects, _ := os.ReadDir(s.file(objectDir))
+	sizes := make(map[string]int64, len(objects))
+	for _, o := range objects {
+		if info, err := o.Info(); err == nil {
+			sizes[o.Name()] = info.Size()
+		}
+	}
+	return sizes
+}
+
+// Held returns how many bytes of contents the store has.
+func (s *Store) Held() (total int64) {
+	for _, size := range s.objectSizes() {
+		total += size
+	}
+	return total
+}

@@ -89,13 +89,7 @@ func (s *Store) finish(work dir, e Entry, changes []Change) (untidy bool, err er
 	if len(changes) == 0 {
 		return false, os.RemoveAll(work.path)
 	}
-	files, bytes := 0, int64(0)
-	for _, c := range changes {
-		if c.Before.Held != 0 {
-			files, bytes = files+1, bytes+c.Before.Size
-		}
-	}
-	if files <= quickFiles && bytes <= min(quickBytes, s.Total/sweepEvery) {
+	if files, bytes := heldBy(changes); files <= quickFiles && bytes <= min(quickBytes, s.Total/sweepEvery) {
 		if whole, err := lockDir(s.path, false); err == nil {
 			defer unlock(whole)
 			if s.settle(work, e, slices.Clone(changes)) == nil {
@@ -106,14 +100,26 @@ func (s *Store) finish(work dir, e Entry, changes []Change) (untidy bool, err er
 	return true, s.withReserve(func() error { return write(work.path+"/"+sealedName, e, changes) })
 }
 
+func heldBy(changes []Change) (files int, bytes int64) {
+	for _, c := range changes {
+		if c.Before.Held != 0 {
+			files, bytes = files+1, bytes+c.Before.Size
+		}
+	}
+	return files, bytes
+}
+
 // settle moves an entry's files among the objects, and the entry among the calls. It needs the store locked.
 func (s *Store) settle(work dir, e Entry, changes []Change) error {
-	settled := map[int]State{}
+	settled, done := map[int]State{}, 0
+	total, _ := heldBy(changes)
 	for i := range changes {
 		before := &changes[i].Before
-		if s.progress("hashing", i+1, len(changes)); before.Held == 0 {
+		if before.Held == 0 {
 			continue
 		}
+		done++
+		s.progress("hashing", done, total)
 		found, known := settled[before.Held]
 		if !known {
 			var err error

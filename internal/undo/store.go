@@ -261,7 +261,7 @@ func read(path string, each func(Change)) (e Entry, err error) {
 		return e, err
 	}
 	defer f.Close()
-	lines := json.NewDecoder(f)
+	lines := json.NewDecoder(bufio.NewReader(f))
 	if err = lines.Decode(&e); e.Version > formatVersion {
 		return e, fmt.Errorf("%s is from a later ua", path)
 	}

@@ -82,13 +82,13 @@ func (s *Store) Sweep() error {
 	if err != nil {
 		return err
 	}
-	used, size := map[string]bool{}, int64(0)
+	sizes, used, size := s.objectSizes(), map[string]bool{}, int64(0)
 	// weigh adds a file's objects to those in use, unless they do not fit.
 	weigh := func(path string, mayExceed bool) (fits bool) {
 		fresh, more := map[string]bool{}, int64(0)
-		e, err := read(path, func(c Change) {
-			if hash := c.Before.Hash; hash != "" && !used[hash] && !fresh[hash] {
-				fresh[hash], more = true, more+c.Before.Size
+		e, err := eachHash(path, func(hash []byte) {
+			if !used[string(hash)] && !fresh[string(hash)] {
+				fresh[string(hash)], more = true, more+sizes[string(hash)]
 			}
 		})
 		if info, err := os.Stat(path); err == nil {
@@ -185,35 +185,4 @@ func (s *Store) remove(entries History, checkpoints []int, hidden place) (err er
 		err = errors.Join(err, datafile.Replace(s.file("cut"), text))
 	}
 	return err
-}
-
-// collect removes nothing unless it can read every entry.
-func (s *Store) collect() error {
-	used := map[string]bool{}
-	for _, dir := range []string{callDir, checkpointDir} {
-		for _, id := range s.ids(dir) {
-			if _, err := read(s.numbered(dir, id), func(c Change) { used[c.Before.Hash] = true }); err != nil {
-				return err
-			}
-		}
-	}
-	objects, _ := os.ReadDir(s.file(objectDir))
-	var err error
-	for _, o := range objects {
-		if !used[o.Name()] {
-			err = errors.Join(err, os.Remove(s.object(o.Name())))
-		}
-	}
-	return err
-}
-
-// Held returns how many bytes of contents the store has.
-func (s *Store) Held() (bytes int64) {
-	objects, _ := os.ReadDir(s.file(objectDir))
-	for _, o := range objects {
-		if info, err := o.Info(); err == nil {
-			bytes += info.Size()
-		}
-	}
-	return bytes
 }

@@ -85,7 +85,10 @@ var busy atomic.Int32
 // listener and returns when no process uses the filter any more, which
 // includes the thread that called LoadCommand.
 func Serve(file *os.File, h Handlers) {
-	file = pollable(file)
+	// The runtime's poller would wake another thread at each of a build's many calls.
+	if h.Journal == nil {
+		file = pollable(file)
+	}
 	defer file.Close()
 	conn, err := file.SyscallConn()
 	if err != nil {
