@@ -16,12 +16,13 @@ nanoseconds() {
 	echo $(($(date +%s%N) - began))
 }
 
-# compare NAME ROUNDS BASE OTHER runs two functions in turn, and prints the medians.
+# compare NAME ROUNDS BASE OTHER runs two functions in turn, each after $prepare, and prints the medians.
 compare() {
 	local round base other
 	for ((round = 0; round <= $2; round++)); do
 		"$ua" undo --list >/dev/null 2>&1 # waits for the hashing, which would slow the other side
-		base=$(nanoseconds "$3")
+		base=$(${prepare:-} && nanoseconds "$3")
+		${prepare:-}
 		other=$(nanoseconds "$4")
 		if ((round > 0)); then echo "$base $other"; fi
 	done | python3 -c '
@@ -55,7 +56,8 @@ inside() { "$ua" sh --workspace "$PWD" -c "$work"; }
 cd "$top/node"
 test -f package-lock.json || { echo '{}' >package.json && npm install --ignore-scripts --silent eslint@8 express@4 lodash@4 typescript@5 webpack@5; }
 work='npm ci --offline --ignore-scripts --no-audit'
-compare "npm ci of $(find node_modules -type f | wc -l) files, against outside" "$rounds" outside inside
+compare "npm ci that replaces $(find node_modules -type f | wc -l) files, against outside" "$rounds" outside inside
+prepare='rm -rf node_modules' compare 'The same with no node_modules yet' "$rounds" outside inside
 work='npx --offline tsc --allowJs --declaration --skipLibCheck --outDir out node_modules/lodash/_base*.js'
 compare 'A build by tsc, against outside' "$rounds" outside inside
 
