@@ -67,7 +67,7 @@ func createCheckpoint(k *keeping) error {
 		return errors.Join(err, json.NewEncoder(k.App.Writer).Encode(c))
 	}
 	fmt.Fprintln(k.App.Writer, c.ID)
-	tell("saved %d paths; `ua checkpoint rollback %s` goes back to them", c.Paths-c.Unsaved, c.ID)
+	tell("paths saved: %d; `ua checkpoint rollback %s` goes back", c.Paths-c.Unsaved, c.ID)
 	return err
 }
 

@@ -134,7 +134,8 @@ func (k *keeping) carryOut(plan *undo.Plan, what, back string) error {
 	dry, verb := k.Bool("dry-run") || k.Bool("diff"), verbs(plan.Kind)
 	conflicts := plan.Conflicts
 	// An undo that finds nothing to do must still count, or the next one would take the same call.
-	if !dry && (len(plan.Changes) > 0 || len(plan.Of) > 0) {
+	idle := len(plan.Changes) == 0
+	if !dry && (!idle || len(plan.Of) > 0 && len(conflicts) == 0) {
 		late, err := k.Apply(plan)
 		if err != nil {
 			return err
@@ -158,11 +159,14 @@ func (k *keeping) carryOut(plan *undo.Plan, what, back string) error {
 	if dry {
 		tell("would %s %s: %s", verb[0], what, tally)
 		return nil
-	} else if len(plan.Changes) == 0 {
+	} else if idle {
 		back = ""
 	}
-	k.warnOfObeyed(plan)
-	tell("%s %s: %s%s", verb[1], what, tally, back)
+	if k.warnOfObeyed(plan); idle && len(conflicts) > 0 {
+		tell("could not %s %s: nothing was changed", verb[0], what)
+	} else {
+		tell("%s %s: %s%s", verb[1], what, tally, back)
+	}
 	if forcible && plan.Kind == undo.KindUndo {
 		tell("with --force, and --call or --session, it also replaces what has changed since")
 	} else if forcible {

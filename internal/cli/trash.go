@@ -14,6 +14,7 @@ import (
 
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/terminal"
 	"github.com/unixagent/ua/internal/undo"
 	"github.com/unixagent/ua/jail"
 )
@@ -103,7 +104,7 @@ func listTrash(k *keeping) error {
 		if l.holds > 0 {
 			l.Path += fmt.Sprintf(" (%d in it)", l.holds)
 		}
-		return fmt.Sprintf("%d\t%s\t%s\t%s", l.Call, when(l.Time), undo.Size(l.Bytes), oneLine(l.Path))
+		return fmt.Sprintf("%d\t%s\t%s\t%s", l.Call, when(l.Time), undo.Size(l.Bytes), terminal.Escape(l.Path))
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package datafile names and replaces the small files in ua's data.
+// Package datafile names, locks and replaces the small files in ua's data.
 package datafile
 
 import (

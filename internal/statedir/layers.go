@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/datafile"
 )
 
 // Two overlay mounts must not share an upper directory, and a workspace can
@@ -90,7 +92,7 @@ func (h *Held) Layer(name string, writable bool) (l Layer, err error) {
 func (h *Held) takeLayer(_, layers dir) error {
 	own, err := layers.make(rand.Text())
 	if err == nil {
-		h.layer, err = own.File, lock(own.File, unix.LOCK_EX)
+		h.layer, err = own.File, datafile.Lock(own.File, unix.LOCK_EX)
 	}
 	return err
 }
@@ -110,8 +112,8 @@ func (h *Held) withLayers(create bool, f func(top, layers dir) error) error {
 	if err != nil {
 		return err
 	}
-	defer unlock(layers.File)
-	if err := lock(layers.File, unix.LOCK_EX); err != nil {
+	defer datafile.Unlock(layers.File)
+	if err := datafile.Lock(layers.File, unix.LOCK_EX); err != nil {
 		return err
 	}
 	return f(top, layers)
@@ -125,7 +127,7 @@ func (h *Held) Fold() {
 			layer, err := layers.enter(e.Name())
 			if err != nil {
 				continue
-			} else if lock(layer.File, unix.LOCK_EX|unix.LOCK_NB) != nil {
+			} else if datafile.Lock(layer.File, unix.LOCK_EX|unix.LOCK_NB) != nil {
 				layer.Close()
 				continue
 			}

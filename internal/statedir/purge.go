@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/datafile"
 )
 
 // Info describes one directory.
@@ -50,7 +52,7 @@ func describe(path string, changed time.Time) Info {
 	if st, err := f.Stat(); err == nil {
 		info.LastUsed = st.ModTime()
 	}
-	if info.InUse = errors.Is(lock(f, unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK); info.InUse {
+	if info.InUse = errors.Is(datafile.Lock(f, unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK); info.InUse {
 		info.LastUsed = time.Now()
 	}
 	return info

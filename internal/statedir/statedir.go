@@ -72,7 +72,7 @@ func lockRecord(path string, how int) (f *os.File, size int64, err error) {
 	}
 	f = os.NewFile(uintptr(fd), path)
 	var st unix.Stat_t
-	if err = errors.Join(lock(f, how), unix.Fstat(fd, &st)); err == nil && st.Nlink == 0 {
+	if err = errors.Join(datafile.Lock(f, how), unix.Fstat(fd, &st)); err == nil && st.Nlink == 0 {
 		err = fs.ErrNotExist
 	}
 	if err != nil {
@@ -82,30 +82,16 @@ func lockRecord(path string, how int) (f *os.File, size int64, err error) {
 	return f, st.Size, nil
 }
 
-func lock(f *os.File, how int) error {
-	for {
-		if err := unix.Flock(int(f.Fd()), how); err != unix.EINTR {
-			return err
-		}
-	}
-}
-
-// unlock does not count on Close, since a child between fork and exec shares the lock.
-func unlock(f *os.File) {
-	_ = lock(f, unix.LOCK_UN)
-	f.Close()
-}
-
 func (h *Held) touch() { _ = os.Chtimes(h.record.Name(), time.Time{}, time.Now()) }
 
 // Release says that the jail has ended.
 func (h *Held) Release() {
 	if h.layer != nil {
-		unlock(h.layer)
+		datafile.Unlock(h.layer)
 	}
 	if h.swept != nil {
 		<-h.swept
 	}
 	h.touch()
-	unlock(h.record)
+	datafile.Unlock(h.record)
 }

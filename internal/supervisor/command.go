@@ -40,6 +40,7 @@ type command struct {
 	span      *span // if it may write
 	watched   *watch
 	journal   *undo.Recorder // if its changes are recorded
+	undoable  bool           // it was not asked about because they are
 	targets   []string
 	named     []string // its arguments, as paths
 	drives    bool     // it may run other programs
@@ -105,7 +106,9 @@ func (c *command) event(kind string) audit.Event {
 func (c *command) finish(status int, reason string) {
 	e := withOutcome(c.event(""), status, c.started)
 	e.Reason = reason
-	c.endWriting()
+	if c.endWriting(); c.journal != nil {
+		c.run.recorded.Add(-1)
+	}
 	c.noteEnd(status)
 	if c.run.finished.Add(1); c.run.chore {
 		return // the log has its whole script
@@ -128,7 +131,7 @@ func (c *command) watch(listener *os.File, account *jail.Account, ended func()) 
 	network, end := c.route.open()
 	defer end()
 	if watcher.Network, watcher.Account = network, account; c.journal != nil {
-		watcher.Changing = c.journal.Before
+		watcher.Changing = c.changing
 	}
 	c.run.w.s.jail().Watch(listener, watcher)
 }

@@ -43,6 +43,9 @@ func (c complaint) concerns(dir, path string) bool {
 func complaintsIn(output string) (complaints []complaint) {
 	const enough, longest = 40, 2048
 	for line := range strings.Lines(output) {
+		if rule := strings.Index(line, " (rule "); rule >= 0 { // ua's own line, which may follow an unfinished one
+			line = line[:max(0, strings.LastIndex(line[:rule], "ua: "))]
+		}
 		lower := strings.ToLower(line)
 		has := func(words string) bool { return strings.Contains(lower, words) }
 		c := complaint{writes: slices.ContainsFunc(writeErrors, has)}

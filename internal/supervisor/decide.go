@@ -120,6 +120,7 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 			c.askedRules = append(c.askedRules, p.Rule)
 		}
 	}
+	c.undoable = !slices.Contains(r.ledger.Allow, guard.Write) && slices.ContainsFunc(parts, func(p approval.Part) bool { return p.Undoable })
 	c.kills = endsProcesses(v)
 	reply.AllSignals = c.kills || !s.Config.Signals.IsEmpty()
 	c.beginning = beginningOf(request.Args)

@@ -25,6 +25,7 @@ type run struct {
 	toBash    string       // the gap for which it was judged as one for bash
 	chore     bool         // it is a tool's own: never asked about, and held to the read-only grant
 	finished  atomic.Int32 // commands
+	recorded  atomic.Int32 // those that have a journal and have not finished
 	// pause stops the script's timeout, if it has one, while the user is asked.
 	pause func() (resume func())
 	bound bound

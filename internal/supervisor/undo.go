@@ -74,10 +74,14 @@ func (r *run) seal() {
 // beginRecording readies undo for a command, and saves the file of a redirection.
 func (c *command) beginRecording(v guard.Verdict, args []string, redirected string) error {
 	r, s := c.run, c.run.w.s
+	if recorder := r.recorder.Load(); recorder != nil && r.recorded.Load() == 0 {
+		recorder.Pause()
+	}
 	if c.class == guard.ReadOnly || c.outing.Load() != nil || !s.records() || beginsAs(args, s.Config.Undo.SkipCommands) {
 		return nil
 	}
 	c.journal = r.journal()
+	r.recorded.Add(1)
 	for _, p := range v.Commands {
 		if beginsAs(wordsOf(p), s.Config.Undo.Triggers) {
 			text, _ := s.redactor.Redact(p.Text)
@@ -137,6 +141,9 @@ func (s *Session) recoverUndo() {
 		if w.ended {
 			w.run.seal()
 		}
+	}
+	if s.records() {
+		g.undo.KeepReserve()
 	}
 	notices, untidy, err := g.undo.Recover(false)
 	if err != nil {

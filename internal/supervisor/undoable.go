@@ -2,11 +2,15 @@ package supervisor
 
 import (
 	"fmt"
+	"os"
 	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/internal/allowance"
+	"github.com/unixagent/ua/internal/filechange"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/question"
 )
@@ -34,8 +38,8 @@ func (s *Session) unrecorded(c guard.Command) (paths []string) {
 func (s *Session) isUndoable(c guard.Command) bool {
 	return c.Class == guard.Write && !c.ByPolicy && !c.Outside && s.records() && !beginsAs(wordsOf(c), s.Config.Undo.SkipCommands) && len(s.unrecorded(c)) == 0 &&
 		!slices.ContainsFunc(c.Targets, func(target string) bool {
-			info, err := s.jail().Files().Info(target)
-			return err == nil && info.Mode().IsRegular() && info.Size() > s.grounds.undo.File
+			path, _, _ := s.jail().Files().Stat(target)
+			return s.isTooLarge(path)
 		})
 }
 
@@ -81,4 +85,23 @@ func (s *Session) undoNotes(parts []approval.Part, dir string) (notes []string) 
 		return append(notes[:maxNotes], fmt.Sprintf("and %d more that cannot be undone", len(notes)-maxNotes))
 	}
 	return notes
+}
+
+// changing saves what a change would lose. A command that nobody was asked about must not lose a file for good.
+func (c *command) changing(t filechange.Touch) error {
+	lost := t.To
+	if t.Does == filechange.Writes || t.Does == filechange.Removes {
+		lost = t.Path
+	}
+	if c.undoable && c.journal.Covers(lost) && c.run.w.s.isTooLarge(lost) {
+		c.violation("write", "it is over undo.max_file_mb: "+lost, fmt.Sprintf("refused %s a change to %s: it ran unasked because `ua undo` could take it back, "+
+			"and that file is too large to be saved (rule undo.max_file_mb). The user can allow it with `ua allow class write`.", quote(c.text), lost))
+		return unix.EPERM
+	}
+	return c.journal.Before(t)
+}
+
+func (s *Session) isTooLarge(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular() && info.Size() > s.grounds.undo.File
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/unixagent/ua/internal/datafile"
 	"github.com/unixagent/ua/internal/fspath"
 )
 
@@ -113,7 +114,7 @@ func (s *Store) Create(name string) (_ Checkpoint, unsaved []Conflict, err error
 	if err != nil {
 		return Checkpoint{}, nil, err
 	}
-	defer unlock(locked)
+	defer datafile.Unlock(locked)
 	work := dir{fd: int(locked.Fd()), path: s.numbered(workDir, id)}
 	defer os.RemoveAll(work.path)
 	if all, unsaved, err = s.readAll(all, work); err == nil {
@@ -161,9 +162,10 @@ func (s *Store) PlanRollback(h History, to Checkpoint, force bool) (*Plan, error
 	if err != nil {
 		return nil, err
 	}
+	where := map[identity]Name{}
 	for _, c := range all {
 		if p.wanted[c.Path] = (State{}); c.Before.IsFile() {
-			c.Before.At = c.Path
+			c.Before.At, where[c.Before.identity] = c.Path, c.Path
 		}
 		c.Before.Lost, p.live[c.Path] = "", c.Before
 	}
@@ -176,7 +178,10 @@ func (s *Store) PlanRollback(h History, to Checkpoint, force bool) (*Plan, error
 			p.wanted[c.Path] = c.Before
 		case c.Before.IsDir():
 			unlisted = append(unlisted, string(c.Path))
-		case !now.looksLike(c.Before):
+		case now.looksLike(c.Before):
+		case where[c.Before.identity] != "" && p.real(where[c.Before.identity]).looksLike(c.Before): // it has only moved
+			p.wanted[c.Path] = p.real(where[c.Before.identity])
+		default:
 			p.blocked[c.Path] = why
 		}
 	})
@@ -187,6 +192,9 @@ func (s *Store) PlanRollback(h History, to Checkpoint, force bool) (*Plan, error
 		if fspath.WithinAny(string(name), unlisted) {
 			delete(p.wanted, name)
 		}
+	}
+	if !force {
+		p.spareWorktrees()
 	}
 	return p.conclude(as)
 }

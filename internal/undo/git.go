@@ -3,11 +3,14 @@ package undo
 import (
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/gitconfig"
@@ -75,13 +78,38 @@ func (p *planner) keepGitWhole(from time.Time) {
 			torn[git] = true
 		}
 	}
+	for git := range torn {
+		p.blocked[git] = "the repository has moved on, and git's state is taken back whole or not at all"
+	}
+	for name, s := range p.wanted {
+		if git := GitDirOf(name, p.roots); torn[git] && name == git+"/HEAD" && s.Hash != "" && !p.holds(p.real(name), s) {
+			p.blocked[git] += ", and the files of another branch only with it"
+			maps.DeleteFunc(p.wanted, func(name Name, _ State) bool { return fspath.Within(string(name), path.Dir(string(git))) })
+		}
+	}
 	for name, s := range p.wanted {
 		if git := GitDirOf(name, p.roots); torn[git] || loses[git] && !s.Exists() && strings.Contains(string(name[len(git):]), "/objects/") {
 			delete(p.wanted, name)
 		}
 	}
-	for git := range torn {
-		p.blocked[git] = "the repository has moved on, and git's state is taken back whole or not at all"
+}
+
+// spareWorktrees leaves a repository out of a rollback if a work tree that is not rolled back has used it.
+func (p *planner) spareWorktrees() {
+	for name, s := range p.wanted {
+		git := GitDirOf(name, p.roots)
+		record, isWorktrees := strings.CutPrefix(string(name), string(git)+"/worktrees/")
+		if git == "" || !isWorktrees || isIndex(name, p.roots) || isScrap(name) || p.matches(p.real(name), s) {
+			continue
+		}
+		record, _, _ = strings.Cut(record, "/")
+		if f, err := p.open(git + Name("/worktrees/"+record+"/gitdir")); err == nil {
+			tree, _ := io.ReadAll(io.LimitReader(f, unix.PathMax))
+			if f.Close(); !fspath.Within(string(tree), p.store.Workspace) {
+				p.blocked[git] = "the work tree " + path.Dir(string(tree)) + " has used it since; --force takes that back too"
+				maps.DeleteFunc(p.wanted, func(name Name, _ State) bool { return fspath.Within(string(name), string(git)) })
+			}
+		}
 	}
 }
 

@@ -16,7 +16,8 @@ func (s *Store) History() (h History, err error) {
 	// In this order, since a call that ends meanwhile goes from one to the other.
 	for _, id := range s.ids(workDir) {
 		if e, err := read(s.numbered(workDir, id)+"/"+logName, nil); err == nil {
-			e.running, h = true, append(h, e)
+			e.running = true
+			h = append(h, e)
 		}
 	}
 	for _, id := range s.ids(callDir) {

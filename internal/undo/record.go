@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/internal/datafile"
 	"github.com/unixagent/ua/internal/filechange"
 )
 
@@ -29,6 +30,7 @@ type recording struct {
 	seen     map[string]bool // since the last mark
 	versions map[identity]*version
 	lost     map[int]string
+	left     left
 	held     int // the last version's number
 	copied   int64
 	removed  int
@@ -80,7 +82,7 @@ func (s *Store) newWork() (id int, locked *os.File, err error) {
 }
 
 func (r *Recorder) begin() (_ *recording, err error) {
-	g := &recording{Recorder: r, entry: r.template, seen: map[string]bool{}, versions: map[identity]*version{}, lost: map[int]string{}}
+	g := &recording{Recorder: r, entry: r.template, seen: map[string]bool{}, versions: map[identity]*version{}, lost: map[int]string{}, left: newLeft()}
 	e := &g.entry
 	if e.ID, g.locked, err = r.store.newWork(); err != nil {
 		return nil, err
@@ -100,7 +102,7 @@ func (r *Recorder) begin() (_ *recording, err error) {
 
 func (g *recording) release() {
 	g.log.Close()
-	unlock(g.locked)
+	datafile.Unlock(g.locked)
 }
 
 func (g *recording) append(line any) error {
@@ -126,7 +128,7 @@ func (g *recording) mark(m Mark) {
 
 // note records a path's state, the first time.
 func (g *recording) note(name string, s State) error {
-	if g.seen[name] || !s.restorable() {
+	if g.left.touch(Name(name), s); g.seen[name] || !s.restorable() {
 		return nil
 	}
 	if s.IsFile() {
@@ -261,7 +263,7 @@ func (g *recording) move(from, to string) error {
 		} else if leaves {
 			err = g.touch(filechange.Removes, d, base, s)
 		}
-		if name := to + d.path[len(from):] + "/" + base; err == nil && arrives && !g.seen[name] {
+		if name := to + d.path[len(from):] + "/" + base; err == nil && arrives {
 			if s, err = there.stat(Name(name)); err == nil {
 				err = g.note(name, s)
 			}

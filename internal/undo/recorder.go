@@ -115,7 +115,7 @@ func (r *Recorder) before(t filechange.Touch) error {
 		if r.template.Marks = nil; r.template.Kind == KindCall {
 			r.template.Call = r.open.entry.Call
 		}
-		r.store.keepReserve()
+		r.store.KeepReserve()
 	}
 	if r.open.mayWait = t.MayWait; t.Does < filechange.Renames {
 		return r.open.touch(t.Does, d, base, s)
@@ -189,7 +189,7 @@ func (r *Recorder) seal() {
 	}
 	r.open, r.told = nil, nil
 	defer g.release()
-	changes := r.store.conclude(g.work, &g.entry, g.changes, g.lost, time.Time{})
+	changes := r.store.conclude(g.work, &g.entry, g.changes, g.lost, g.left.states, time.Time{})
 	untidy, err := r.store.finish(g.work, g.entry, changes)
 	if err != nil {
 		r.Tell("the record of this call is completed at ua's next start: " + err.Error())

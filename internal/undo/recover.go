@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/datafile"
 )
 
 // eachAbandoned visits the directories of entries that no process has open.
@@ -17,7 +19,7 @@ func (s *Store) eachAbandoned(visit func(id int, work dir) error) (err error) {
 		path := s.numbered(workDir, id)
 		if locked, failure := lockDir(path, false); failure == nil {
 			err = errors.Join(err, visit(id, dir{fd: int(locked.Fd()), path: path}))
-			unlock(locked)
+			datafile.Unlock(locked)
 		}
 	}
 	return err
@@ -44,7 +46,7 @@ func (s *Store) Recover(atOnce bool) (notices []string, untidy bool, err error) 
 	}
 	restoring := slices.ContainsFunc(ids, func(id int) bool { return exists(s.numbered(workDir, id) + "/" + restoringName) })
 	if whole, busy := lockDir(s.path, restoring); busy == nil {
-		defer unlock(whole)
+		defer datafile.Unlock(whole)
 		notices, err = s.recover(atOnce)
 		_ = s.eachAbandoned(func(int, dir) error { untidy = true; return nil })
 	}
@@ -82,7 +84,7 @@ func (s *Store) recover(atOnce bool) (notices []string, err error) {
 		if info, err := os.Stat(work.path + "/" + logName); err == nil && !atOnce {
 			trusted = info.ModTime().Add(2 * quiet)
 		}
-		if changes = s.conclude(work, &e, changes, lost, trusted); len(changes) == 0 {
+		if changes = s.conclude(work, &e, changes, lost, nil, trusted); len(changes) == 0 {
 			return os.RemoveAll(work.path)
 		}
 		return s.withReserve(func() error { return write(work.path+"/"+sealedName, e, changes) })

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/datafile"
 )
 
 // Apply carries out a plan, as an entry that can be reversed in its turn. It
@@ -21,13 +23,20 @@ func (s *Store) Apply(p *Plan) (conflicts []Conflict, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("nothing was changed: %w", err)
 	}
-	defer unlock(locked)
+	defer datafile.Unlock(locked)
 	work := dir{fd: int(locked.Fd()), path: s.numbered(workDir, id)}
 	p.Version, p.ID, p.Call, p.Time = formatVersion, id, id, time.Now()
 	changes := slices.Clone(p.Changes)
 	if err = s.stage(work, changes); err == nil {
 		p.Tally = Count(changes, p.Roots)
 		err = write(work.path+"/"+restoringName, p.Entry, changes)
+	}
+	if isFull(err) {
+		var needed int64
+		for _, c := range changes {
+			needed += c.After.Size
+		}
+		err = fmt.Errorf("%w. It takes up to %s beside %s: free that elsewhere, since a purge would remove the saved files too", err, Size(needed+maxReserve/64), s.dataDir)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("nothing was changed: %w", err), os.RemoveAll(work.path))

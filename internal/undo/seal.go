@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/datafile"
 )
 
 // What a call's end may hash before it returns.
@@ -22,8 +24,9 @@ const (
 const tick = int64(20 * time.Millisecond)
 
 // conclude gives changes their After, finds the contents of their Before, and drops those that came
-// to nothing. If the call has ended unseen, what has changed after trusted counts as somebody else's.
-func (s *Store) conclude(work dir, e *Entry, changes []Change, lost map[int]string, trusted time.Time) []Change {
+// to nothing. If the call has ended unseen, what has changed after trusted counts as somebody else's,
+// as does any change to how its commands have left a path.
+func (s *Store) conclude(work dir, e *Entry, changes []Change, lost map[int]string, left map[Name]State, trusted time.Time) []Change {
 	var t tree
 	defer t.close()
 	changed, after := map[Name]bool{}, make(map[Name]State, len(changes))
@@ -35,7 +38,11 @@ func (s *Store) conclude(work dir, e *Entry, changes []Change, lost map[int]stri
 				now = State{}
 			}
 		}
-		differs := !now.looksLike(c.Before) || now.identity != c.Before.identity
+		if then, noted := left[c.Path]; noted && (known && now == then || !isSame(now, then) && !now.looksLike(c.Before)) {
+			changed[c.Path], after[c.Path] = changed[c.Path] || !isSame(then, c.Before), then
+			continue
+		}
+		differs := !isSame(now, c.Before)
 		if !differs && now.IsFile() && (now.Changed != c.Before.Changed || now.Changed > e.Time.UnixNano()-tick) {
 			if saved := hashOf(work.open(strconv.Itoa(c.Before.Held))); saved != "" {
 				now.Hash = hashOf(t.open(c.Path))
@@ -91,7 +98,7 @@ func (s *Store) finish(work dir, e Entry, changes []Change) (untidy bool, err er
 	}
 	if files, bytes := heldBy(changes); files <= quickFiles && bytes <= min(quickBytes, s.Total/sweepEvery) {
 		if whole, err := lockDir(s.path, false); err == nil {
-			defer unlock(whole)
+			defer datafile.Unlock(whole)
 			if s.settle(work, e, slices.Clone(changes)) == nil {
 				return s.sweepIsDue(e.ID), nil
 			}

@@ -19,9 +19,9 @@ func (s *Store) room() (free, size int64) {
 	return int64(st.Bavail) * st.Bsize, int64(st.Blocks) * st.Bsize
 }
 
-// keepReserve sets space aside, unless that is done or the disk has too little.
-func (s *Store) keepReserve() {
-	if exists(s.reserve()) {
+// KeepReserve sets space aside, unless that is done or the disk has too little.
+func (s *Store) KeepReserve() {
+	if exists(s.reserve()) || os.MkdirAll(filepath.Dir(s.reserve()), 0o700) != nil {
 		return
 	}
 	free, _ := s.room()

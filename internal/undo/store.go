@@ -74,8 +74,8 @@ func (s *Store) nextID() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer unlock(f)
-	if err := lock(f, unix.LOCK_EX); err != nil {
+	defer datafile.Unlock(f)
+	if err := datafile.Lock(f, unix.LOCK_EX); err != nil {
 		return 0, err
 	}
 	text, _ := io.ReadAll(f)
@@ -100,20 +100,6 @@ func (s *Store) ids(dir string) (ids []int) {
 	return ids
 }
 
-func lock(f *os.File, how int) error {
-	for {
-		if err := unix.Flock(int(f.Fd()), how); err != unix.EINTR {
-			return err
-		}
-	}
-}
-
-// unlock does not count on Close, since a child between fork and exec shares the lock.
-func unlock(f *os.File) {
-	_ = lock(f, unix.LOCK_UN)
-	f.Close()
-}
-
 // lockDir locks a directory itself, which takes no room on a full disk.
 func lockDir(path string, wait bool) (*os.File, error) {
 	f, err := os.Open(path)
@@ -124,7 +110,7 @@ func lockDir(path string, wait bool) (*os.File, error) {
 	if !wait {
 		how |= unix.LOCK_NB
 	}
-	if err := lock(f, how); err != nil {
+	if err := datafile.Lock(f, how); err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -142,7 +128,7 @@ func (s *Store) Lock() (release func(), notices []string, err error) {
 		return func() {}, nil, err
 	}
 	notices, err = s.recover(false)
-	return func() { unlock(f) }, notices, cmp.Or(err, s.settleAll())
+	return func() { datafile.Unlock(f) }, notices, cmp.Or(err, s.settleAll())
 }
 
 const formatVersion = 1

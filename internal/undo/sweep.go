@@ -53,7 +53,7 @@ func (s *Store) tidy() error {
 	if err != nil {
 		return err
 	}
-	defer unlock(whole)
+	defer datafile.Unlock(whole)
 	return errors.Join(s.settleAll(), s.Sweep())
 }
 
@@ -153,7 +153,9 @@ func (s *Store) Purge(age time.Duration, keep int) (purged []Checkpoint, err err
 	}); stays >= 0 {
 		h = h[:stays]
 	}
-	if age == 0 && keep == 0 { // also what a full disk has kept from being completed
+	if age == 0 && keep > 0 && len(purged) == 0 {
+		h = nil
+	} else if age == 0 && keep == 0 { // also what a full disk has kept from being completed
 		err = s.eachAbandoned(func(_ int, work dir) error {
 			if exists(work.path + "/" + restoringName) {
 				return nil

@@ -22,14 +22,18 @@ type Deleted struct {
 // Trash returns what was deleted at or under a path and can come back, by call and then by path.
 func (s *Store) Trash(h History, under string) (all []Deleted, err error) {
 	for _, e := range h {
-		if e.undone || e.running || e.Kind == KindUndo || e.Kind == KindRedo {
+		if e.running || e.Kind == KindUndo || e.Kind == KindRedo {
 			continue
 		}
+		back, err := s.broughtBack(h, e)
+		if err != nil {
+			return nil, err
+		}
 		last, emptied := map[Name]State{}, map[Name]bool{} // true for a directory that has lost something, false for one whose files have only moved
-		_, err := read(s.numbered(callDir, e.ID), func(c Change) {
+		_, err = read(s.numbered(callDir, e.ID), func(c Change) {
 			// Git's own files count if the path names them, or if their repository has gone.
 			git := GitDirOf(c.Path, e.Roots)
-			if c.After.Exists() || !c.Before.Exists() || !fspath.Within(string(c.Path), under) || git != "" && !fspath.Within(under, string(git)) && !s.isGone(git) {
+			if back[c.Path] || c.After.Exists() || !c.Before.Exists() || !fspath.Within(string(c.Path), under) || git != "" && !fspath.Within(under, string(git)) && !s.isGone(git) {
 				return
 			}
 			saved := !c.Before.IsFile() || c.Before.Hash != ""
@@ -54,6 +58,17 @@ func (s *Store) Trash(h History, under string) (all []Deleted, err error) {
 		slices.SortFunc(all[first:], func(a, b Deleted) int { return cmp.Compare(a.Path, b.Path) })
 	}
 	return all, nil
+}
+
+// broughtBack returns what the undos of an entry have restored. A conflict may have left some of it out.
+func (s *Store) broughtBack(h History, e Entry) (back map[Name]bool, err error) {
+	back = map[Name]bool{}
+	for _, undo := range h {
+		if err == nil && e.undone && !undo.undone && slices.Contains(undo.Of, e.ID) {
+			_, err = read(s.numbered(callDir, undo.ID), func(c Change) { back[c.Path] = true })
+		}
+	}
+	return back, err
 }
 
 func (s *Store) isGone(name Name) bool {
