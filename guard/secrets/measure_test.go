@@ -163,3 +163,27 @@ func BenchmarkNewRedactor(b *testing.B) {
 		new(Redactor).Add("api_key", key)
 	}
 }
+
+// The tests of mail and certificates are full of addresses, so here they count as test data.
+func TestFalsePositivesWithPersonalData(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads the whole standard library")
+	}
+	r := withPersonal()
+	var lines, hits [2]int
+	byKind := [2]map[string]int{{}, {}}
+	eachStdlibFile(t, ".", func(path, text string) {
+		isTest := strings.Count(path, "_test.go")
+		lines[isTest] += strings.Count(text, "\n")
+		for _, s := range r.find(nil, text, 0, 0) {
+			hits[isTest]++
+			if byKind[isTest][s.kind]++; *showHits {
+				t.Logf("%s %s %q %q", s.kind, path, text[max(0, s.start-24):s.start], text[s.start:min(s.end, s.start+70)])
+			}
+		}
+	})
+	t.Logf("code: %d redactions in %d lines: %v; tests: %d in %d: %v", hits[0], lines[0], byKind[0], hits[1], lines[1], byKind[1])
+	if lines[0] < 1_000_000 || hits[0]*10_000 >= lines[0] {
+		t.Error("want a million lines or more, and under 1 redaction in 10,000")
+	}
+}

@@ -32,8 +32,9 @@ const markerPrefix = "[REDACTED:"
 // be told by their form, and Add teaches it others. It is safe for concurrent
 // use and must not be copied.
 type Redactor struct {
-	mu    sync.RWMutex
-	known knownValues
+	mu       sync.RWMutex
+	known    knownValues
+	personal Personal
 }
 
 // span is a secret's place in a text.
@@ -91,7 +92,7 @@ func (r *Redactor) find(found []span, text string, offset, depth int) []span {
 func (r *Redactor) findUnmarked(found []span, text string, offset, depth int) []span {
 	spans := merge(r.known.find(scan(text), text))
 	if len(spans) == 0 {
-		return found
+		return r.personal.find(found, text, offset)
 	}
 	if depth == maxDepth {
 		return append(found, span{offset, offset + len(text), spans[0].kind})
