@@ -21,6 +21,11 @@ const (
 	Bypassed          = "bypassed"           // an agent tool ran something without ua
 	Stopped           = "stopped"            // a job was ended, by `ua jobs stop` or with its run
 	Restored          = "restored"           // the user has changed the workspace from undo's store; Kind says how
+	LLMRequest        = "llm_request"        // a request goes to a model through the gateway
+	LLMResponse       = "llm_response"       // a model has replied, at a cost in tokens
+	MCPCall           = "mcp_call"           // a Tool of an MCP Server is called
+	MCPResult         = "mcp_result"         // it has answered; Verdict says how
+	MCPPin            = "mcp_pin"            // a Tool's definition is new or has changed; Verdict says what came of it
 	SecretFiltered    = "secret_filtered"    // a secret of some Kind was removed
 	InjectionDetected = "injection_detected" // output held a prompt injection marker
 )
@@ -66,4 +71,17 @@ type Event struct {
 	Verdict       string `json:"verdict,omitempty"`
 	BytesSent     *int64 `json:"bytes_sent,omitempty"`
 	BytesReceived *int64 `json:"bytes_received,omitempty"`
+
+	Model        string `json:"model,omitempty"`
+	Status       int    `json:"status,omitempty"`
+	InputTokens  int64  `json:"input_tokens,omitempty"` // with the cached ones
+	CachedTokens int64  `json:"cached_tokens,omitempty"`
+	OutputTokens int64  `json:"output_tokens,omitempty"`
+	Estimated    bool   `json:"estimated,omitempty"`
+	Redactions   int    `json:"redactions,omitempty"`
+	Field        string `json:"field,omitempty"`
+	Server       string `json:"server,omitempty"`
+	Tool         string `json:"tool,omitempty"`
+	SHA256       string `json:"sha256,omitempty"`
+	Body         string `json:"body,omitempty"`
 }

@@ -53,11 +53,13 @@ func (s *secretFilter) clean(e Event) (Event, []string) {
 	if s.redact == nil {
 		return e, nil
 	}
-	texts := []*string{&e.Source, &e.Command, &e.Method, &e.Reason, &e.Rule, &e.Remedy, &e.Kind, &e.Program, &e.Dir, &e.Workspace, &e.Host, &e.Address, &e.Verdict, &e.Parent, &e.Signal, &e.Target}
+	texts := []*string{&e.Source, &e.Command, &e.Method, &e.Reason, &e.Rule, &e.Remedy, &e.Kind, &e.Program, &e.Dir, &e.Workspace, &e.Host, &e.Address, &e.Verdict, &e.Parent, &e.Signal, &e.Target,
+		&e.Path, &e.Model, &e.Field, &e.Server, &e.Tool}
 	e.Commands = slices.Clone(e.Commands) // the caller still has to run them
 	for i := range e.Commands {
 		texts = append(texts, &e.Commands[i])
 	}
+	e.Body, _ = s.redact(e.Body) // a gateway reports its own findings
 	var kinds []string
 	for _, text := range texts {
 		if *text != "" {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/llm/internal/chat"
 )
 
@@ -18,11 +19,11 @@ const maxRetries = 4
 // nothing in a reply is acted on before the reply is whole.
 func (l *loop) ask(ctx context.Context, request chat.Request) (chat.Turn, error) {
 	for attempt := 0; ; attempt++ {
+		started := time.Now()
 		turn, err := l.send(ctx, request, l.report.text)
 		if err == nil {
-			l.usage.Add(turn.Usage)
 			l.emit(event{Type: "reply", Text: turn.Text, Usage: &turn.Usage})
-			return turn, nil
+			return turn, l.account(request, turn, started)
 		}
 		wait, temporary := retryDelay(err, attempt)
 		failure := fmt.Errorf("%s: %w", l.settings.Provider, l.explain(err))
@@ -35,6 +36,24 @@ func (l *loop) ask(ctx context.Context, request chat.Request) (chat.Turn, error)
 		l.emit(event{Type: "retry", Message: failure.Error(), WaitMS: wait.Milliseconds()})
 		l.sleep(ctx, wait)
 	}
+}
+
+// account logs what a turn has cost. That is estimated if the server does not tell, so that a budget holds there too.
+func (l *loop) account(request chat.Request, turn chat.Turn, started time.Time) error {
+	u, estimated := turn.Usage, turn.Usage == chat.Usage{}
+	if estimated {
+		sent := len(request.System) + len(request.Prompt)
+		for _, earlier := range request.Turns {
+			sent += earlier.Size()
+		}
+		u = chat.Usage{Input: int64(sent / chat.BytesPerToken), Output: int64(turn.Size() / chat.BytesPerToken)}
+	}
+	l.usage.Add(turn.Usage)
+	l.spent += u.Input + u.Output
+	return l.task.Log(audit.Event{
+		Type: audit.LLMResponse, Iteration: l.iteration, Source: "exec", Model: l.settings.Model, DurationMS: new(time.Since(started).Milliseconds()),
+		InputTokens: u.Input, CachedTokens: u.Cached, OutputTokens: u.Output, Estimated: estimated,
+	})
 }
 
 // retryDelay is what the provider asked for, or else 1, 2, 4 and 8 seconds,

@@ -13,6 +13,9 @@ import (
 	"github.com/unixagent/ua/llm/internal/hygiene"
 )
 
+// StatusSpent is that of a run which is out of iterations or of tokens.
+const StatusSpent = 123
+
 // An ending is a way for the loop to stop that is no failure of ua.
 type ending struct {
 	status           int
@@ -36,6 +39,7 @@ type loop struct {
 
 	iteration   int
 	usage       chat.Usage
+	spent       int64           // tokens, with those that are estimated
 	refused     map[string]bool // commands that have not run since
 	stopCommand atomic.Pointer[context.CancelCauseFunc]
 }
@@ -43,7 +47,7 @@ type loop struct {
 // Run carries out t, after adding the API key to t.Redactor. The status is
 //
 //	  0  done
-//	123  out of iterations
+//	123  out of iterations or of tokens
 //	124  out of time
 //	125  a failure, which err describes and Run does not print for people
 //	126  refused: the user quit, the model declined, or a command was refused
@@ -93,6 +97,9 @@ func (l *loop) converse(ctx context.Context) error {
 	}
 	request := chat.Request{Model: l.settings.Model, MaxTokens: l.settings.MaxTokens, System: l.systemPrompt(), Prompt: prompt}
 	for l.iteration < l.settings.MaxAgentIterations && ctx.Err() == nil {
+		if budget := int64(l.settings.TokenBudget); budget > 0 && l.spent >= budget {
+			return &ending{StatusSpent, "token_budget", fmt.Sprintf("stopped after %d tokens, with a budget of %d; --token-budget or llm.token_budget allows more", l.spent, budget)}
+		}
 		l.iteration++
 		turn, err := l.ask(ctx, request)
 		if err != nil {
@@ -109,7 +116,7 @@ func (l *loop) converse(ctx context.Context) error {
 		}
 		request.Turns = evict(append(request.Turns, turn), l.settings.MaxConversationTurns)
 	}
-	return &ending{123, "max_iterations", fmt.Sprintf("stopped after %d iterations; llm.max_agent_iterations allows more", l.iteration)}
+	return &ending{StatusSpent, "max_iterations", fmt.Sprintf("stopped after %d iterations; llm.max_agent_iterations allows more", l.iteration)}
 }
 
 func (l *loop) conclude(last chat.Turn) error {

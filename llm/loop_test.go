@@ -69,7 +69,12 @@ func newTrial(t *testing.T) *trial {
 	r.task = Task{
 		Instruction: "fix it", Surroundings: "HOME is hidden.", Redactor: new(secrets.Redactor),
 		Interrupts: r.interrupts, Stdout: &r.stdout, Stderr: &r.stderr,
-		Log: func(e audit.Event) error { r.logged = append(r.logged, e); return nil },
+		Log: func(e audit.Event) error {
+			if e.Type != audit.LLMResponse {
+				r.logged = append(r.logged, e)
+			}
+			return nil
+		},
 		Propose: func(_ context.Context, _ string, _ int, commands []string) (steps []Step, err error) {
 			r.batches = append(r.batches, commands)
 			for _, command := range commands {

@@ -3,7 +3,7 @@ package llm
 import "fmt"
 
 // Settings is the [llm] table of the config, with its defaults filled in.
-// Every limit must be positive.
+// Every limit but the budget must be positive.
 type Settings struct {
 	// Provider is "anthropic", "openai", or empty to go by the environment.
 	Provider  string
@@ -20,6 +20,7 @@ type Settings struct {
 	MaxTerminalLines     int
 	RequestTimeoutSecs   int
 	MaxTokens            int
+	TokenBudget          int // zero is none
 }
 
 func (s Settings) checkLimits() error {

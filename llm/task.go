@@ -27,7 +27,7 @@ type Task struct {
 	// command, or ErrQuit. Iterations count from 1.
 	Propose  func(ctx context.Context, model string, iteration int, commands []string) ([]Step, error)
 	Redactor *secrets.Redactor
-	// Log receives the secret_filtered and injection_detected events. An error
+	// Log receives the llm_response, secret_filtered and injection_detected events. An error
 	// ends the loop.
 	Log func(audit.Event) error
 	// Interrupts delivers Ctrl-C. The first stops the running command and skips

@@ -111,27 +111,18 @@ func (s Store) Revoke(a Allowance) error {
 }
 
 func (s Store) change(edit func(List) (List, error)) error {
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(s.path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
-		return err
-	}
-	l, err := s.Load()
-	if err == nil {
-		l, err = edit(l)
-	}
-	if err != nil {
-		return err
-	}
-	data, err := json.Marshal(record{version, s.workspace, l})
-	if err != nil {
-		return err
-	}
-	return datafile.Replace(s.path, append(data, '\n'))
+	return datafile.Exclusively(filepath.Dir(s.path), func() error {
+		l, err := s.Load()
+		if err == nil {
+			l, err = edit(l)
+		}
+		if err != nil {
+			return err
+		}
+		data, err := json.Marshal(record{version, s.workspace, l})
+		if err != nil {
+			return err
+		}
+		return datafile.Replace(s.path, append(data, '\n'))
+	})
 }

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"github.com/unixagent/ua/guard"
@@ -32,6 +33,8 @@ type Config struct {
 	Shell       Shell
 	Run         Run
 	LLM         LLM
+	DLP         DLP
+	MCP         MCP
 	Audit       Audit
 	Undo        Undo
 	FUSE        FUSE
@@ -132,6 +135,7 @@ type LLM struct {
 	MaxTerminalLines     int
 	RequestTimeoutSecs   int
 	MaxTokens            int
+	TokenBudget          int
 }
 
 // Audit is the [audit] table.
@@ -180,6 +184,8 @@ func defaults() *Config {
 			RequestTimeoutSecs:   120,
 			MaxTokens:            8192,
 		},
+		DLP:   DLP{Personal: secrets.Personal{Kinds: secrets.PersonalKinds()}, Attachments: "refuse", LogBodies: true},
+		MCP:   MCP{FailClosed: true, AutoTrustFirst: true, OnChange: "block", CallsPerMinute: 120, Burst: 20, MaxMessageMB: 16},
 		Audit: Audit{RetainDays: 30},
 		Undo: Undo{
 			Enabled:         true,
@@ -243,16 +249,17 @@ func (c *Config) apply(d *document, p *policy) error {
 
 // warnOfNoEffect names each key of the file that asks for something that will not be done.
 func (c *Config) warnOfNoEffect(root *node) {
-	warn := func(why string, names ...string) {
+	warn := func(table, why string, names ...string) {
 		for _, name := range names {
-			if n := root.field("sandbox").field(name); n != nil && !reflect.DeepEqual(n.value, []any{}) {
-				c.warnf("%s: sandbox.%s has no effect %s", n.source, name, why)
+			if n := root.field(table).field(name); n != nil && !reflect.DeepEqual(n.value, []any{}) {
+				c.warnf("%s: %s.%s has no effect %s", n.source, table, name, why)
 			}
 		}
 	}
 	if c.Sandbox.Network == "none" {
-		warn(`with network = "none"`, "allowed_domains", "allowed_networks", "host_ports", "unix_sockets")
+		warn("sandbox", `with network = "none"`, "allowed_domains", "allowed_networks", "host_ports", "unix_sockets")
 	}
+	warn("mcp", "with tool_policy = "+strconv.Quote(c.MCP.policy()), c.MCP.idle()...)
 }
 
 func (c *Config) warnf(format string, args ...any) {

@@ -60,7 +60,7 @@ func mustLoad(t *testing.T, fs files) *Config {
 
 // settings leaves out what differs between two directories.
 func settings(c *Config) []any {
-	return []any{c.Sandbox, c.Approval, c.Shell, c.LLM, c.Audit, c.FUSE, c.Env, c.Warnings}
+	return []any{c.Sandbox, c.Approval, c.Shell, c.LLM, c.DLP, c.MCP, c.Audit, c.FUSE, c.Env, c.Warnings}
 }
 
 func TestNoFiles(t *testing.T) {
@@ -120,6 +120,7 @@ max_conversation_turns = 6
 max_terminal_lines = 7
 request_timeout_secs = 8
 max_tokens = 9
+token_budget = 10
 [audit]
 path = "logs/a.jsonl"
 retain_days = 0
@@ -134,7 +135,7 @@ retain_days = 0
 	equal(t, c.Approval, Approval{"step", []guard.Class{guard.Write, guard.Network}, true, 5})
 	equal(t, c.Credentials, Credentials{[]string{"ssh"}})
 	equal(t, c.Shell, Shell{false})
-	equal(t, c.LLM, LLM{"openai", "m", "http://localhost:1/v1", "pass x", 1, 2, 3, 4, 5, 6, 7, 8, 9})
+	equal(t, c.LLM, LLM{"openai", "m", "http://localhost:1/v1", "pass x", 1, 2, 3, 4, 5, 6, 7, 8, 9, 10})
 	equal(t, c.Audit, Audit{c.ConfigDir + "/logs/a.jsonl", 0})
 	equal(t, c.Warnings, []string(nil))
 }

@@ -20,7 +20,7 @@ const (
 // keys lists the settings that only config.toml may hold.
 func (c *Config) keys() []key {
 	s, m := &c.Sandbox, &c.LLM
-	return []key{
+	return slices.Concat(c.DLP.keys(), c.MCP.keys(), []key{
 		{"sandbox.enabled", boolean(&s.Enabled)},
 		{"sandbox.mode", oneOf(&s.Mode, "strict", "permissive", "off")},
 		{"sandbox.writable_paths", list(&s.WritablePaths, filePath)},
@@ -75,6 +75,7 @@ func (c *Config) keys() []key {
 		{"llm.max_terminal_lines", integer(&m.MaxTerminalLines, 1, maxCount)},
 		{"llm.request_timeout_secs", integer(&m.RequestTimeoutSecs, 1, maxSecs)},
 		{"llm.max_tokens", integer(&m.MaxTokens, 1, maxCount)},
+		{"llm.token_budget", integer(&m.TokenBudget, 0, 1<<40)},
 
 		{"audit.path", parsed(&c.Audit.Path, c.auditPath)},
 		{"audit.retain_days", integer(&c.Audit.RetainDays, 0, 36500)},
@@ -91,7 +92,7 @@ func (c *Config) keys() []key {
 		{"fuse.enabled", boolean(&c.FUSE.Enabled)},
 		{"fuse.enable_command", c.setEnableCommand},
 		{"fuse.marker_file", parsed(&c.FUSE.MarkerFile, c.hostPath)},
-	}
+	})
 }
 
 func filePath(to *string) setter { return checked(to, checkPath) }

@@ -22,7 +22,7 @@ const ProjectFile = ".unixagent.toml"
 
 // usersOwn are the settings that no project can widen. They would let it run a
 // program on the host, take the user's key, go unlogged, or drop what undo has saved.
-var usersOwn = []string{"sandbox.enabled", "sandbox.mode", "llm.provider", "llm.base_url", "llm.api_key_cmd", "audit.path", "audit.retain_days", "run.state_paths",
+var usersOwn = []string{"sandbox.enabled", "sandbox.mode", "llm.provider", "llm.base_url", "llm.api_key_cmd", "audit.path", "audit.retain_days", "run.state_paths", "dlp.log_bodies",
 	"fuse.enable_command", "fuse.marker_file",
 	"undo.enabled", "undo.keep_checkpoints", "undo.keep_calls", "undo.retain_days", "undo.max_total_mb", "undo.max_file_mb"}
 
@@ -120,6 +120,10 @@ func (c *Config) keepDenials(before *Config, name string) {
 		s.DeniedDomains = slices.Concat(old.DeniedDomains, s.DeniedDomains)
 	case "sandbox.denied_networks":
 		s.DeniedNetworks = slices.Concat(old.DeniedNetworks, s.DeniedNetworks)
+	case "mcp.denied_tools":
+		c.MCP.Denied = slices.Concat(before.MCP.Denied, c.MCP.Denied)
+	case "mcp.ask_tools":
+		c.MCP.Asked = slices.Concat(before.MCP.Asked, c.MCP.Asked)
 	}
 }
 
@@ -164,6 +168,9 @@ func (c *Config) tightens(before *Config) bool {
 	lower(&m.MaxCommandsPerBatch, before.LLM.MaxCommandsPerBatch)
 	lower(&m.CommandTimeoutSecs, before.LLM.CommandTimeoutSecs)
 	lower(&m.PlanTimeoutSecs, before.LLM.PlanTimeoutSecs)
+	lower(&m.TokenBudget, before.LLM.TokenBudget)
+	rest.DLP.undoTightening(before.DLP)
+	rest.MCP.undoTightening(before.MCP)
 	return reflect.DeepEqual(&rest, before)
 }
 

@@ -38,6 +38,18 @@ type Turn struct {
 	Signed any
 }
 
+// BytesPerToken is for an estimate.
+const BytesPerToken = 4
+
+// Size counts the bytes of its texts.
+func (t Turn) Size() int {
+	size := len(t.Text) + len(t.Reasoning)
+	for _, c := range t.Calls {
+		size += len(c.Arguments) + len(c.Result)
+	}
+	return size
+}
+
 // Stop is why a reply ended.
 type Stop int
 

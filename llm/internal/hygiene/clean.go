@@ -45,7 +45,43 @@ type Findings struct {
 
 // Clean returns text without escape sequences, secrets or markers.
 func (c *Cleaner) Clean(text string, found *Findings) string {
-	return c.markers.ReplaceAllStringFunc(c.Redact(text, found), func(marker string) string {
+	return c.filter(c.Redact(text, found), found)
+}
+
+// Mend is Clean for a text that must otherwise stay as it is, such as a file's. It keeps line ends and
+// invisible characters unless they hide something. One that may give instructions keeps its markers.
+func (c *Cleaner) Mend(text string, instructs bool, found *Findings) string {
+	pass := func(text string) string {
+		if text = c.redactOnly(text, found); instructs {
+			return text
+		}
+		return c.filter(text, found)
+	}
+	text = pass(text)
+	if stripped := Strip(text); stripped != text {
+		if clean := pass(stripped); clean != stripped || hasHiddenText(text) {
+			return clean
+		}
+	}
+	return text
+}
+
+// hasHiddenText finds tag characters, which spell out ASCII that only a model sees, but for those of a flag.
+func hasHiddenText(text string) bool {
+	const flagLength = 7
+	run, flagged := 0, false
+	return strings.ContainsFunc(text, func(r rune) bool {
+		if r < 0xe0000 || r > 0xe007f {
+			run, flagged = 0, r == '🏴'
+			return false
+		}
+		run++
+		return !flagged || run > flagLength
+	})
+}
+
+func (c *Cleaner) filter(text string, found *Findings) string {
+	return c.markers.ReplaceAllStringFunc(text, func(marker string) string {
 		// A text can spell a marker in endless ways, and each costs a log line.
 		if len(found.Markers) < 10 {
 			found.Markers = include(found.Markers, strings.Join(strings.Fields(strings.ToLower(marker)), " "))
@@ -56,7 +92,11 @@ func (c *Cleaner) Clean(text string, found *Findings) string {
 
 // Redact is Clean for text that is allowed to give instructions.
 func (c *Cleaner) Redact(text string, found *Findings) string {
-	text, kinds := c.redact(Strip(text))
+	return c.redactOnly(Strip(text), found)
+}
+
+func (c *Cleaner) redactOnly(text string, found *Findings) string {
+	text, kinds := c.redact(text)
 	for _, kind := range kinds {
 		found.Secrets = include(found.Secrets, kind)
 	}
@@ -68,4 +108,12 @@ func include(names []string, name string) []string {
 		return names
 	}
 	return append(names, name)
+}
+
+// Head cuts a text between words, so that no part of a secret is left that a redactor would miss.
+func Head(text string, enough int) string {
+	if len(text) <= enough {
+		return text
+	}
+	return text[:strings.LastIndexAny(text[:enough], " \n,")+1] + "…"
 }
