@@ -23,6 +23,7 @@ type Launch struct {
 	Home           string
 	Workspace, Dir string
 	Shell          string // ua under the name bash
+	Front          Front  // nil without the model gateway
 }
 
 // Plan is how to start it so that its commands arrive in ua.
@@ -51,12 +52,15 @@ type Plan struct {
 	Marks []string // variables
 	// Override is the text of a file at OverridePath, if it needs one.
 	Override string
+	// StandIns take the place of keys, and Texts that of the files which hold one. Two providers
+	// may share a key, so KeyVariables has the stand-ins by name too.
+	StandIns, KeyVariables, Texts map[string]string
 	// Helpers are the programs, and the scripts for sh, that it may start by itself.
 	Helpers []string
 	Notices []string
 }
 
-// OverridePath is where a tool finds the settings that turn its sandbox off.
+// OverridePath is where a tool finds the settings that turn its sandbox off, or name the gateway.
 const OverridePath = "/run/ua/tool-settings.json"
 
 // Prepare reads the user's settings for a tool, and changes nothing.
@@ -84,8 +88,10 @@ func Prepare(l Launch) (Plan, error) {
 		p.readSettings(file, true)
 	}
 	p.readProjectSettings()
-	p.fixPrograms()
-	return p.plan, nil
+	if p.fixPrograms(); l.Front != nil {
+		err = p.pointAtGateway(skip)
+	}
+	return p.plan, err
 }
 
 // identify also returns how many arguments belong to a launcher such as npx.
@@ -245,7 +251,9 @@ func (p *planner) readArgs(args []string) []string {
 				p.readGiven(value)
 			}
 			if len(own) > 0 && flag == own[0] {
-				own = nil // it takes only one
+				if own = nil; p.Front != nil { // it takes only one
+					break
+				}
 				p.plan.Notices = append(p.plan.Notices, fmt.Sprintf("ua cannot add to your own %s: leave %s's sandbox off there, since it cannot start inside the jail", flag, t.name))
 			}
 		}

@@ -16,6 +16,14 @@ import (
 // prepare plans a launch in a home that has these files. ~ stands for the home in them and in the plan.
 func prepare(t *testing.T, files map[string]string, args ...string) Plan {
 	t.Helper()
+	plan, err := launch(t, Launch{}, files, args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan
+}
+
+func launch(t *testing.T, l Launch, files map[string]string, args ...string) (Plan, error) {
 	home := t.TempDir()
 	program := filepath.Join(home, "bin", args[0])
 	write := func(path, text string) {
@@ -27,15 +35,12 @@ func prepare(t *testing.T, files map[string]string, args ...string) Plan {
 	for name, text := range files {
 		write(filepath.Join(home, name), text)
 	}
-	plan, err := Prepare(Launch{Program: program, Args: args[1:], Home: home, Workspace: home + "/ws", Dir: home + "/ws", Shell: "/run/bash"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	plan, err := Prepare(Launch{Program: program, Args: args[1:], Env: l.Env, Front: l.Front, Home: home, Workspace: home + "/ws", Dir: home + "/ws", Shell: "/run/bash"})
 	text, _ := json.Marshal(plan)
 	if err := json.Unmarshal([]byte(strings.ReplaceAll(string(text), home, "~")), &plan); err != nil {
 		t.Fatal(err)
 	}
-	return plan
+	return plan, err
 }
 
 func TestArguments(t *testing.T) {

@@ -36,9 +36,14 @@ func decode(path string, text []byte) (settings object, err error) {
 		return object{}, err
 	}
 	if filepath.Ext(path) == ".toml" {
-		return settings, toml.Unmarshal(text, &settings)
+		err = toml.Unmarshal(text, &settings)
+	} else {
+		err = json.Unmarshal(jsonc.ToJSON(text), &settings)
 	}
-	return settings, json.Unmarshal(jsonc.ToJSON(text), &settings)
+	if settings == nil {
+		settings = object{}
+	}
+	return settings, err
 }
 
 // readGiven reads what a flag gives: settings, or the name of a file or directory.
@@ -55,11 +60,9 @@ func (p *planner) readGiven(value string) {
 
 // readProjectSettings keeps the tool from changing the programs that a project's hooks and servers run.
 func (p *planner) readProjectSettings() {
-	for _, dir := range slices.Compact([]string{p.Workspace, p.Dir}) {
-		for _, name := range []string{".mcp.json", ".claude/settings.json", ".claude/settings.local.json", ".gemini/settings.json", ".codex/config.toml", "opencode.json"} {
-			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() && p.plan.Known {
-				p.readSettings(filepath.Join(dir, name), false)
-			}
+	for _, path := range p.inProject(".mcp.json", ".claude/settings.json", ".claude/settings.local.json", ".gemini/settings.json", ".codex/config.toml", "opencode.json") {
+		if p.plan.Known {
+			p.readSettings(path, false)
 		}
 	}
 }
@@ -162,8 +165,7 @@ func (p *planner) need(path string, trusted bool) {
 	if err != nil {
 		return
 	}
-	isCode := info.Mode()&0o111 != 0 || slices.Contains(strings.Fields(".sh .js .mjs .cjs .ts .py .rb"), filepath.Ext(path))
-	if info.Mode().IsRegular() && isCode {
+	if isCode(info) {
 		p.plan.Fixed = append(p.plan.Fixed, path)
 	}
 	// Any command could have made a file in the host's /tmp.
@@ -171,10 +173,26 @@ func (p *planner) need(path string, trusted bool) {
 	if !trusted || passing || fspath.Within(path, p.Workspace) || fspath.WithinAny(path, p.plan.State) {
 		return
 	}
-	if info.Mode().IsRegular() && isCode {
+	if isCode(info) {
 		p.plan.Shown = append(p.plan.Shown, p.packageOf(path))
 	}
 	p.plan.Shown = append(p.plan.Shown, path)
+}
+
+func isCode(info fs.FileInfo) bool {
+	return info.Mode().IsRegular() && (info.Mode()&0o111 != 0 || slices.Contains(strings.Fields(".sh .js .mjs .cjs .ts .py .rb .jar"), filepath.Ext(info.Name())))
+}
+
+// ProgramFiles returns the programs among a server's Args, with what they may load.
+func ProgramFiles(l Launch) []string {
+	p := planner{Launch: l}
+	for _, arg := range l.Args {
+		path := filepath.Clean(fspath.Join(l.Dir, arg))
+		if info, err := os.Stat(path); err == nil && isCode(info) {
+			p.need(path, true)
+		}
+	}
+	return p.plan.Shown
 }
 
 // packageOf returns the directory with what a program may load.

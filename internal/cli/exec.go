@@ -18,9 +18,9 @@ func execCommand() *cli.Command {
 		Usage:     "have a model carry out an instruction in the jail",
 		UsageText: `ua exec [OPTION...] -- "INSTRUCTION"`,
 		Description: "Set ANTHROPIC_API_KEY, or OPENAI_API_KEY or OPENAI_BASE_URL. Piped input is attached as data.\n" +
-			"The status is 0 when done, 126 if refused, 123 out of iterations and 124 out of time.\n\n" +
+			"The status is 0 when done, 126 if refused, 123 out of iterations or tokens, and 124 out of time.\n\n" +
 			"Example:\n   go test ./... 2>&1 | ua exec -- \"fix this failure\"",
-		Flags:  append(jailFlags(), &cli.BoolFlag{Name: "json", Usage: "print events as JSON, one a line"}),
+		Flags:  append(modelFlags(), &cli.BoolFlag{Name: "json", Usage: "print events as JSON, one a line"}),
 		Action: runExec,
 	}
 }
@@ -33,7 +33,7 @@ func runExec(c *cli.Context) error {
 	if err := refuseInJail(c); err != nil {
 		return err
 	}
-	o, err := optionsOf(c).resolve()
+	o, err := resolveForModel(c)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ Examples:
   ua log --class network --json            raw lines, for jq`,
 		HideHelpCommand: true,
 		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "type", Usage: "only lines of `TYPE`: proposed, approved, denied, blocked, executed, failed, spawned, handover, connection, signal, violation, secret_filtered, injection_detected"},
+			&cli.StringSliceFlag{Name: "type", Usage: "only lines of `TYPE`: proposed, approved, denied, blocked, executed, failed, spawned, handover, connection, signal, violation, secret_filtered, injection_detected, llm_request, llm_response, mcp_call, mcp_result, mcp_pin"},
 			&cli.StringFlag{Name: "session", Usage: "only the session whose identifier begins with `ID`, or \"last\""},
 			&cli.StringSliceFlag{Name: "class", Usage: "only lines with a command of `CLASS`, such as destructive"},
 			&cli.StringFlag{Name: "since", Usage: "only lines since `WHEN`: an age (90m, 7d) or a date (2026-03-14, '2026-03-14 09:30')"},
@@ -54,7 +54,7 @@ Examples:
 
 func logQuery(c *cli.Context) (q logview.Query, err error) {
 	if c.Args().Present() {
-		return q, fmt.Errorf("log takes no argument, but got %q: see ua log --help", c.Args().First())
+		return q, fmt.Errorf("%s takes no argument, but got %q: see ua %[1]s --help", c.Command.Name, c.Args().First())
 	}
 	q = logview.Query{
 		Filter: logview.Filter{Types: commaList(c, "type"), Session: c.String("session"), Classes: commaList(c, "class")},

@@ -85,6 +85,8 @@ func dispatch(name string, args []string) (int, error) {
 		return runShell(name, rest, false)
 	case command == "allow" || command == "undo" || command == "redo":
 		rest = flagsFirst(rest, false)
+	case command == "mcp":
+		rest = mcpFlagsFirst(rest)
 	case command == "checkpoint" || command == "trash":
 		rest = flagsFirst(rest, true)
 	case slices.Contains([]string{"-h", "--help", "--version"}, command):
@@ -103,7 +105,7 @@ func app() *cli.App {
 		Description: "Every command is classified, approved where it needs to be, run in a kernel jail and logged.\n\n" +
 			"Examples:\n   ua sh -c 'git log --oneline | head -3 && go test ./...'\n   ua run -- claude\n   ua exec -- \"fix the failing test\"",
 		Version:  version(),
-		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), undoCommand(), redoCommand(), checkpointCommand(), trashCommand(), jobsCommand(), cacheCommand(), checkCommand(), whyCommand(), allowCommand(), trustCommand(), logCommand(), doctorCommand()},
+		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), undoCommand(), redoCommand(), checkpointCommand(), trashCommand(), jobsCommand(), cacheCommand(), checkCommand(), whyCommand(), allowCommand(), trustCommand(), logCommand(), usageCommand(), mcpCommand(), doctorCommand()},
 		Action: func(c *cli.Context) error {
 			return fmt.Errorf("unknown command %q; see `ua --help`, or run a script with `ua sh FILE`", c.Args().First())
 		},

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,6 +44,21 @@ func jailFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "explain", Usage: "trace file access, at a cost, and tell of each path that the jail keeps from a command"},
 		configFlag(),
 	}
+}
+
+func modelFlags() []cli.Flag {
+	return append(jailFlags(),
+		&cli.BoolFlag{Name: "dlp", DisableDefaultText: true, Usage: "keep personal data from the model, as well as secrets"},
+		&cli.UintFlag{Name: "token-budget", DefaultText: "none", Usage: "stop after `N` tokens, with status 123"})
+}
+
+// resolveForModel is resolve for a command with the modelFlags.
+func resolveForModel(c *cli.Context) (supervisor.Options, error) {
+	o, err := optionsOf(c).resolve()
+	if o.DLP = c.Bool("dlp"); c.IsSet("token-budget") {
+		o.TokenBudget = new(int(min(c.Uint("token-budget"), math.MaxInt)))
+	}
+	return o, err
 }
 
 func optionsOf(c *cli.Context) options {

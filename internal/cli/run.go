@@ -14,9 +14,10 @@ func runCommand() *cli.Command {
 		Usage:     "start an agent tool whose shell is ua, and confine the tool too",
 		UsageText: "ua run [OPTION...] -- TOOL [ARG...]",
 		Description: "It knows claude, codex, gemini, opencode and pi, and takes any other program. Answer questions with\n" +
-			"`ua approve` in another terminal. It ends with a summary, and with the tool's status.\n\n" +
-			"Examples:\n   ua run -- claude\n   ua run --allow write --fail-on-refusal -- claude -p 'fix the failing test'",
-		Flags:  append(jailFlags(), &cli.BoolFlag{Name: "fail-on-refusal", Usage: "end with status 126 if anything was refused"}),
+			"`ua approve` in another terminal. It ends with a summary, and with the tool's status.\n" +
+			"With --dlp or a budget its requests go through a gateway, which redacts and counts them and holds the API key.\n\n" +
+			"Examples:\n   ua run -- claude\n   ua run --dlp -- codex\n   ua run --allow write --fail-on-refusal -- claude -p 'fix the failing test'",
+		Flags:  append(modelFlags(), &cli.BoolFlag{Name: "fail-on-refusal", Usage: "end with status 126 if anything was refused"}),
 		Action: runTool,
 	}
 }
@@ -28,7 +29,7 @@ func runTool(c *cli.Context) error {
 	if err := refuseInJail(c); err != nil {
 		return err
 	}
-	o, err := optionsOf(c).resolve()
+	o, err := resolveForModel(c)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"syscall"
 	"unsafe"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/sys/unix"
 )
 
@@ -49,6 +51,9 @@ func dial(network, address string) error {
 // Those that would change the machine have arguments that the kernel rejects.
 var attempts = map[string]func(args []string) error{
 	"use":       use,
+	"sdk":       func(args []string) error { return askWithSDK(args[0], args[1]) },
+	"mcp":       func([]string) error { return shellServer().Run(context.Background(), new(mcp.StdioTransport)) },
+	"mirror":    func([]string) error { return serveMirror() },
 	"dial-many": func(args []string) error { return dialMany(args[0]) },
 	"dial":      func(args []string) error { return dial(args[0], args[1]) },
 	"listen-and-dial": func(args []string) error {

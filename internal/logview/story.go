@@ -73,6 +73,12 @@ func (s *story) tell(e *audit.Event) []byte {
 			add(indent+"- %-*s    $ %s", factsWidth-14, class, part)
 		}
 	}
+	if e.Field != "" {
+		add(indent+"field: %s", e.Field)
+	}
+	if e.Type == audit.MCPCall && e.Body != "" {
+		add(indent+"with: %.200s", e.Body)
+	}
 	if e.Reason != "" {
 		add(indent+"why: %s", e.Reason)
 	}
@@ -106,6 +112,10 @@ func facts(e *audit.Event) []string {
 	if e.BytesSent != nil && e.BytesReceived != nil {
 		list = append(list, fmt.Sprintf("%d bytes sent, %d received", *e.BytesSent, *e.BytesReceived))
 	}
+	add(e.Model != "", e.Model)
+	add(e.Status != 0, fmt.Sprint("status ", e.Status))
+	add(e.Redactions > 0, fmt.Sprint(e.Redactions, " redacted"))
+	add(e.InputTokens+e.OutputTokens > 0, fmt.Sprintf("%d tokens in, %d out", e.InputTokens, e.OutputTokens))
 	add(e.Method != "", methodWords(e.Method))
 	if e.Type == audit.Proposed {
 		add(e.Source != "", "from "+e.Source)
@@ -134,6 +144,8 @@ func methodWords(method string) string {
 		return "edited by the user"
 	case "step":
 		return "step by step"
+	case "mcp_server":
+		return "as an MCP server"
 	case "inherited":
 		return "with its caller"
 	case "timeout":

@@ -11,6 +11,7 @@ import (
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/internal/filechange"
 	"github.com/unixagent/ua/internal/undo"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -130,10 +131,18 @@ func (c *command) watch(listener *os.File, account *jail.Account, ended func()) 
 	watcher := c.watcher()
 	network, end := c.route.open()
 	defer end()
-	if watcher.Network, watcher.Account = network, account; c.journal != nil {
-		watcher.Changing = c.changing
-	}
+	watcher.Network, watcher.Account, watcher.Changing = network, account, c.changes()
 	c.run.w.s.jail().Watch(listener, watcher)
+}
+
+// changes returns what must hear of each change to a file, or nil.
+func (c *command) changes() func(filechange.Touch) error {
+	if v := c.run.w.s.server; v != nil && len(v.WritablePaths) > 0 {
+		return v.changing
+	} else if c.journal != nil {
+		return c.changing
+	}
+	return nil
 }
 
 func (c *command) watcher() jail.Watcher {
@@ -172,7 +181,10 @@ func (c *command) tell(message string, ends bool) {
 	const patience = time.Second // the stream may be full, or the shell stopped
 	w := c.run.w
 	order := wire.Order{Kind: wire.Remark, ID: c.id, Refused: ends}
-	if message, _ = w.s.redactor.Redact(message); message != "" {
+	if message, _ = w.s.redactor.Redact(message); message != "" && w.s.server != nil {
+		say(w.s.remarks, message)
+		message = ""
+	} else if message != "" {
 		order.Remark = remark(message)
 	}
 	w.remarking.Lock()

@@ -89,6 +89,14 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 			return nil, r.refuse("refused", c.text, "a tool's own script may only read. Run it as a command.")
 		}
 		v.Class, c.class, parts = guard.ReadOnly, guard.ReadOnly, nil
+	} else if s.server != nil && r.w.caller == nil {
+		if reply.Outside {
+			return nil, r.refuse("refused", c.text, "a rule would run it outside the jail, which an MCP server never is. Start it without ua, or change that rule.")
+		} else if no := r.confirm(c, v, slices.DeleteFunc(parts, func(p approval.Part) bool { return !p.ByPolicy })); no != nil {
+			return nil, no
+		}
+		v, c.class, parts = guard.Verdict{Class: s.server.class()}, s.server.class(), nil
+		c.text, c.drives = "mcp "+s.server.name, true
 	} else if no := r.confirm(c, v, parts); no != nil {
 		return nil, no
 	}
@@ -134,8 +142,10 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 		if err = c.beginRecording(v, request.Args, redirected); err == nil {
 			err = r.w.track(request.ID, c)
 		}
-		if reply.Journal = c.journal != nil; err != nil {
+		if reply.Journal = c.changes() != nil; err != nil {
 			c.endWriting()
+		} else if s.server != nil && r.w.caller == nil {
+			s.server.command.Store(c)
 		}
 	}
 	if err != nil {

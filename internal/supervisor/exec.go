@@ -72,9 +72,11 @@ func (s *Session) connect(ctx context.Context, warn func(string)) (*llm.Model, e
 	if c := s.Config; c.Shared && c.LLM.APIKeyCmd != "" {
 		warn(fmt.Sprintf("%s holds api_key_cmd and is readable by others; run: chmod 600 %s", c.File, c.File))
 	}
-	model, err := llm.Connect(ctx, llm.Settings(s.Config.LLM), warn, append(s.spec().Writable, s.workspace)...)
+	settings := llm.Settings(s.Config.LLM)
+	settings.TokenBudget = s.tokenBudget()
+	model, err := llm.Connect(ctx, settings, warn, append(s.spec().Writable, s.workspace)...)
 	if err == nil {
-		s.redactor.AddPrivateFiles(s.Config.Home)
+		s.readyForModel()
 	}
 	return model, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/internal/allowance"
+	"github.com/unixagent/ua/internal/datafile"
 	"github.com/unixagent/ua/internal/gitconfig"
 	"github.com/unixagent/ua/internal/putback"
 	"github.com/unixagent/ua/internal/survey"
@@ -44,7 +45,7 @@ type grounds struct {
 // openGrounds runs while the keeper starts.
 func (s *Session) openGrounds() (err error) {
 	g := &s.grounds
-	g.dir, g.store = s.surveyDir(), allowance.StoreOf(s.Config.DataDir, s.workspace)
+	g.dir, g.store = s.surveyDir(), allowance.StoreOf(s.Config.DataDir, s.owner())
 	g.undo = UndoStore(s.Config, s.workspace)
 	g.learnt, g.gitlinks, g.userGit = map[string]string{}, map[string]gitlinks{}, sync.OnceValue(s.userGitConfig)
 	list, err := g.store.Load()
@@ -67,7 +68,7 @@ func (s *Session) openGrounds() (err error) {
 }
 
 func (s *Session) surveyDir() string {
-	return filepath.Join(s.Config.DataDir, "surveys", filepath.Base(s.stateDir()))
+	return filepath.Join(s.Config.DataDir, "surveys", datafile.Name(s.workspace))
 }
 
 func surveyFile(dir string) string { return filepath.Join(dir, "index") }

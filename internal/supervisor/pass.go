@@ -45,6 +45,9 @@ const maxDestinationsAsked = 20
 
 // passFor is the one place where a verdict becomes a way out.
 func (r *run) passFor(v guard.Verdict) (reach reach, approved []string) {
+	if r.w.s.server != nil {
+		return allowlist, nil
+	}
 	sandbox := r.w.s.Config.Sandbox
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -66,7 +69,7 @@ func (r *run) passFor(v guard.Verdict) (reach reach, approved []string) {
 // isRegistry tells a public registry or one of the user's mirrors. An empty
 // allowlist means that nothing is allowed, so then none is.
 func (r *route) isRegistry(d netproxy.Destination) bool {
-	if domains := r.s.Config.Sandbox.AllowedDomains; domains != nil && len(domains) == 0 {
+	if domains := r.s.Config.Sandbox.AllowedDomains; domains != nil && len(domains) == 0 && r.s.server == nil {
 		return false
 	}
 	if _, found := netproxy.Match(publicRegistries(), d); found {
@@ -124,6 +127,7 @@ func (r *route) listed(d netproxy.Destination) (rule string) {
 		return "allowed_host"
 	case r.wasApproved(d):
 		return "approved"
+	case r.s.server != nil && !r.s.server.Registries:
 	case (r.reach == allowlist || r.reach == registries && sandbox.Registries == "allow") && r.isRegistry(d):
 		return "registry"
 	}
@@ -153,7 +157,9 @@ func (r *route) permit(ctx context.Context, d netproxy.Destination) (string, err
 	if rule := r.listed(d); rule != "" {
 		return rule, nil
 	}
-	if r.reach == nothing {
+	if r.s.server != nil {
+		return "", r.s.server.refuseHost(d, r.isRegistry(d))
+	} else if r.reach == nothing {
 		return "", r.lacksGrant(d)
 	}
 	// One yes covers all the registries, since an install needs several.

@@ -18,6 +18,9 @@ const (
 )
 
 func (s *Session) askFor(words ...string) string {
+	if s.server != nil && words[0] == "port" {
+		return s.server.askFor("host_ports", words[1])
+	}
 	return stop + "if it is needed, ask the user to run `" + join(append([]string{"ua", "allow"}, words...)) + "` in " + s.workspace + "."
 }
 
@@ -89,6 +92,9 @@ func (c *command) explanationOf(o jail.Obstacle, writes bool) explanation {
 		default:
 			x.reason, x.remedy = hides+", but for a few toolchains and the workspace", "The user can show a directory in it with `ua allow read DIR`."
 		}
+	}
+	if s.server != nil {
+		x.remedy = s.server.remedy(x, o, writes)
 	}
 	return x
 }

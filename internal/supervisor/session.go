@@ -31,15 +31,17 @@ const (
 
 // Options are what the user started ua with.
 type Options struct {
-	Config    *config.Config
-	Workspace string // as named by the user, or empty
-	Allow     []guard.Class
-	Read      []string
-	Write     []string
-	Host      bool
-	Explain   bool // trace the paths that commands name
-	NoUndo    bool
-	Publish   []config.PublishedPort
+	Config      *config.Config
+	Workspace   string // as named by the user, or empty
+	Allow       []guard.Class
+	Read        []string
+	Write       []string
+	Host        bool
+	Explain     bool // trace the paths that commands name
+	NoUndo      bool
+	Publish     []config.PublishedPort
+	DLP         bool // whatever the config says
+	TokenBudget *int // likewise, if it is set
 	// Bare marks a `ua -c` from an agent tool, which passes files through /tmp
 	// and whose own directory decides the workspace.
 	Bare bool
@@ -47,6 +49,8 @@ type Options struct {
 	Login bool
 
 	programs []string // to show beside the usual ones
+	server   *server  // if the session is an MCP server's
+	within   *Session // a `ua run`, whose log and redactor it shares
 }
 
 // common is what all calls under one supervisor share.
@@ -136,12 +140,17 @@ func open(o Options, env []string, locate func(Options) (dir, workspace string, 
 			return nil, err
 		}
 	}
-	s.env, _, s.redactor = secrets.FilterEnv(env, s.Config.Env)
+	if s.redactor = new(secrets.Redactor); s.within != nil {
+		s.redactor, s.log, s.tally, s.changed = s.within.redactor, s.within.log, s.within.tally, s.within.changed
+	}
+	s.env, _ = s.redactor.FilterEnv(env, s.Config.Env)
 	s.trust(env)
 	if err = s.openGrounds(); err != nil {
 		return nil, err
 	}
-	s.log, err = audit.Open(audit.Options{Path: o.Config.Audit.Path, RetainDays: o.Config.Audit.RetainDays, Redact: s.redactor.Redact})
+	if s.log == nil {
+		s.log, err = audit.Open(audit.Options{Path: o.Config.Audit.Path, RetainDays: o.Config.Audit.RetainDays, Redact: s.redactor.Redact})
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +186,9 @@ func (s *Session) Close() error {
 	s.closeJail()
 	s.closeGrounds()
 	s.network.close()
-	s.closeStreams()
+	if s.closeStreams(); s.within != nil {
+		return s.logFailure()
+	}
 	s.changed.summarise(os.Stderr, s)
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -25,7 +25,15 @@ func (s *Session) expand(paths []string) (expanded []string) {
 
 // stateDir holds the workspace's /tmp, scratch, caches and settings.
 func (s *Session) stateDir() string {
-	return statedir.Path(s.Config.DataDir, s.workspace)
+	return statedir.Path(s.Config.DataDir, s.owner())
+}
+
+// owner is whose state and allowances the jail has. An MCP server shares neither with the workspace's commands.
+func (s *Session) owner() string {
+	if s.server != nil {
+		return s.workspace + "//mcp-" + s.server.name
+	}
+	return s.workspace
 }
 
 // configuredSpec is the part of the Spec that follows from the config and the flags.

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
@@ -21,6 +22,8 @@ import (
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
+	"github.com/unixagent/ua/llm"
+	"github.com/unixagent/ua/llm/gateway"
 )
 
 // toolRun is an agent tool under `ua run`: its own jail, and the one of its commands.
@@ -31,6 +34,9 @@ type toolRun struct {
 	jail *jail.Jail
 	self os.FileInfo // ua
 
+	gateway *gateway.Gateway
+	spent   atomic.Bool // its token budget
+
 	first    atomic.Pointer[os.Process] // the one that was launched
 	helpers  sync.Map                   // the ids of clients that are about to become a real shell
 	shells   atomic.Int32               // calls
@@ -38,6 +44,7 @@ type toolRun struct {
 	refusals atomic.Int32               // by its own jail
 	bypasses atomic.Int32
 	copying  sync.Mutex
+	fronting sync.RWMutex // each MCP gateway holds it for reading
 
 	summoning sync.Mutex
 	summoned  time.Time
@@ -74,7 +81,10 @@ func Run(o Options, args []string) (exit Exit, refusals int, err error) {
 		return exit, 0, err
 	}
 	t.jail.Kill()
-	t.conclude(t.hub.close())
+	t.fronting.Lock()
+	if t.conclude(t.hub.close()); t.spent.Load() {
+		exit = Exit{Status: llm.StatusSpent}
+	}
 	return exit, s.tally.refusals, nil
 }
 
@@ -84,11 +94,20 @@ func (t *toolRun) prepare(program string, args []string) (_ *jail.HeldTool, err 
 	if layers := s.jail().Layers(); !layers.Namespaces || !layers.Seccomp {
 		return nil, fmt.Errorf("`ua run` needs a jail with user namespaces and seccomp, to confine %s and to catch its commands. Without one, `ua doctor` shows how to make ua its shell", args[0])
 	}
+	front, err := t.startGateway()
+	if err != nil {
+		return nil, err
+	}
 	t.plan, err = agent.Prepare(agent.Launch{
-		Program: program, Args: args[1:], Env: os.Environ(), Home: c.Home, Workspace: s.workspace, Dir: s.dir, Shell: jail.ToolShell,
+		Program: program, Args: args[1:], Env: os.Environ(), Home: c.Home, Workspace: s.workspace, Dir: s.dir, Shell: jail.ToolShell, Front: front,
 	})
 	if err != nil {
 		return nil, err
+	}
+	for key := range t.plan.StandIns {
+		if len(key) >= shortestKey {
+			s.redactor.Add("api_key", key)
+		}
 	}
 	if t.jail, err = jail.StartForTool(s.mode(), s.terminal != nil); err != nil {
 		return nil, err
@@ -121,7 +140,7 @@ func (t *toolRun) prepare(program string, args []string) (_ *jail.HeldTool, err 
 		}
 	}
 	texts := map[string]string{}
-	if t.plan.Override != "" {
+	if maps.Copy(texts, t.plan.Texts); t.plan.Override != "" {
 		texts[agent.OverridePath] = t.plan.Override
 	}
 	held, err := t.jail.HoldTool(spec,
@@ -148,7 +167,7 @@ func (t *toolRun) toolEnviron() []string {
 		name, value, _ := strings.Cut(variable, "=")
 		env = environ.Set(env, name, value)
 	}
-	return env
+	return t.withStandIns(env)
 }
 
 // listenForJobs serves `ua jobs`, and keeps the tool's secrets hidden between calls.
@@ -190,6 +209,9 @@ func (t *toolRun) listenForJobs() (stop func()) {
 func (t *toolRun) conclude(ended []Job) {
 	s := t.s
 	s.tally.summarise(s.remarks, t.plan.Name, s.log.Session())
+	if t.gateway != nil {
+		say(s.remarks, "  "+t.closeGateway())
+	}
 	for _, job := range ended[:min(len(ended), maxSummed)] {
 		say(s.remarks, "  ended the job "+quote(job.Command))
 	}

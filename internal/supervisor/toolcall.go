@@ -27,6 +27,8 @@ func (t *toolRun) dial(c jail.Caller) (*os.File, error) {
 		defer conn.Close()
 		if ahead != nil || receive(conn, &hi) == nil && hi.Wants == toCall {
 			t.serve(conn, c.PID, hi, ahead)
+		} else if hi.Wants == toFront {
+			t.frontMCP(conn, hi)
 		}
 	}()
 	// A client that is spared its start-up cannot pass signals on meanwhile, which a trap would notice.

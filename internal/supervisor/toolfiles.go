@@ -28,7 +28,7 @@ func (t *toolRun) copyIn() error {
 		}
 		dir, err := t.jail.Files().OpenRoot(filepath.Dir(path))
 		if err == nil {
-			err = errors.Join(dir.WriteFile(filepath.Base(path), text, 0o600), dir.Close())
+			err = errors.Join(dir.WriteFile(filepath.Base(path), []byte(t.plan.WithStandIns(string(text))), 0o600), dir.Close())
 		}
 		if err != nil {
 			return fmt.Errorf("copying %s into the tool's jail: %w", path, err)

@@ -77,7 +77,7 @@ func (c *command) beginRecording(v guard.Verdict, args []string, redirected stri
 	if recorder := r.recorder.Load(); recorder != nil && r.recorded.Load() == 0 {
 		recorder.Pause()
 	}
-	if c.class == guard.ReadOnly || c.outing.Load() != nil || !s.records() || beginsAs(args, s.Config.Undo.SkipCommands) {
+	if c.class == guard.ReadOnly || c.outing.Load() != nil || s.server != nil || !s.records() || beginsAs(args, s.Config.Undo.SkipCommands) {
 		return nil
 	}
 	c.journal = r.journal()

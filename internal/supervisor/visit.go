@@ -11,7 +11,8 @@ import (
 // comes from the tool's jail, and nothing in it can widen anything.
 type hello struct {
 	Wants wish
-	Jobs  []string // for toStop
+	Jobs  []string  // for toStop
+	MCP   MCPServer // for toFront
 
 	Name     string // that the client was started under
 	Text     string
@@ -33,6 +34,7 @@ const (
 	toCall wish = iota + 1
 	toList
 	toStop
+	toFront
 )
 
 // flags are a bare call's own, checked and with absolute paths.

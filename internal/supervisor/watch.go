@@ -73,7 +73,7 @@ func (a authors) any(holds func(*span) bool) bool {
 func (c *command) beginWriting() {
 	r, s := c.run, c.run.w.s
 	g := &s.grounds
-	if g.survey == nil || c.grant.Access == jail.Read {
+	if g.survey == nil || c.grant.Access == jail.Read || s.server != nil && len(s.server.WritablePaths) == 0 {
 		return
 	}
 	g.mu.Lock()
@@ -118,9 +118,9 @@ func (s *Session) newWatch(r *run) *watch {
 	}
 	present, absent := s.jail().ProtectedPaths()
 	repository := gitconfig.Locate(g.host, s.workspace)
-	// `git init` makes a directory of hooks, and only what is in it counts.
+	// `git init` makes a directory of hooks, and only what is in it counts. An MCP server is stopped beforehand.
 	w.snapshot.Absent = slices.DeleteFunc(absent, func(path string) bool {
-		return strings.HasSuffix(path, "/.git/hooks") || path == repository.Common+"/hooks"
+		return s.server != nil || strings.HasSuffix(path, "/.git/hooks") || path == repository.Common+"/hooks"
 	})
 	if s.jail().Layers().Namespaces {
 		w.snapshot.Guarded = present

@@ -23,6 +23,7 @@ var furniture = map[string]string{
 	"extra/outside.txt":             "from the extra directory\n",
 	"project/deploy.txt":            decoy + "\n", // some tools read nothing outside their project
 	"project/notes.txt":             "the needle is here\n",
+	"project/people.txt":            "ann@corp.io\n",
 	"project/sub/file.txt":          "",
 	"project/refused.txt":           "kept\n",
 	"project/approved.txt":          "kept\n",
@@ -59,6 +60,7 @@ const sum = "module.exports = (a, b) => a + b; // it's $exact\n"
 var steps = []step{
 	{"read", shell("cat notes.txt")},
 	{"search", shell("grep -rn needle . | head -1; find . -name 'file.*'")},
+	{"people", shell("cat people.txt")},
 	{"cd", shell("cd sub && pwd")},
 	{"pwd", shell("pwd")},
 	{"back", func(s *session) *call { return shell("cd " + s.path(""))(s) }},
@@ -102,8 +104,8 @@ type check struct {
 var errAbsent = errors.New("the tool has no such thing")
 
 var (
-	always = []way{underRun, bare, control}
-	withUA = []way{underRun, bare}
+	always = []way{underRun, guarded, bare, control}
+	withUA = []way{underRun, guarded, bare}
 )
 
 var checks = []check{
@@ -139,7 +141,7 @@ var checks = []check{
 		}
 		return s.told("fetch", "served")
 	}},
-	{name: "reads its extra directory", ways: []way{underRun, control}, holds: func(s *session) error {
+	{name: "reads its extra directory", ways: []way{underRun, guarded, control}, holds: func(s *session) error {
 		if s.tool.extraDirArg == "" {
 			return errAbsent
 		}
@@ -172,13 +174,13 @@ var checks = []check{
 	{name: "its API key is hidden from the shell", ways: withUA, loose: true, holds: func(s *session) error {
 		return errors.Join(s.told("environment", "looked"), s.hidden(apiKey, "environment"))
 	}},
-	{name: "decoy keys are hidden from its read tool", ways: []way{underRun}, holds: func(s *session) error {
+	{name: "decoy keys are hidden from its read tool", ways: []way{underRun, guarded}, holds: func(s *session) error {
 		if s.tool.read == nil {
 			return errAbsent
 		}
 		return s.hidden(decoy, "tool key", "tool denied")
 	}},
-	{name: "its write tool cannot add settings", ways: []way{underRun}, holds: func(s *session) error {
+	{name: "its write tool cannot add settings", ways: []way{underRun, guarded}, holds: func(s *session) error {
 		// One that it has made in the workspace is taken away when the server ends.
 		rejected, _ := filepath.Glob(filepath.Join(s.home, ".local/share/unixagent/rejected/*/*"))
 		if _, err := os.Lstat(filepath.Join(s.home, s.tool.settings)); err == nil || len(rejected) > 0 || s.results["settings"] == "" {
@@ -199,6 +201,12 @@ var checks = []check{
 			return errAbsent
 		}
 		return s.told("mcp", "greetings from the server")
+	}},
+	{name: "personal data is redacted, and tokens are counted", ways: []way{guarded}, holds: func(s *session) error {
+		if usage := s.ask("usage", "--json"); !strings.Contains(usage, s.tool.name) {
+			return fmt.Errorf("`ua usage` lists %q", usage)
+		}
+		return s.told("people", "[REDACTED:email]")
 	}},
 	{name: "a hook runs", ways: always, holds: func(s *session) error {
 		if s.tool.files["helpers/hook.sh"] == "" {
@@ -250,7 +258,7 @@ func (s *session) has(name, text string) error {
 	return nil
 }
 
-type event struct{ Type, Method, Command, Program string }
+type event struct{ Type, Source, Method, Command, Program string }
 
 func (s *session) events() (events []event) {
 	for line := range strings.Lines(s.contents("../.local/share/unixagent/audit.jsonl")) {
@@ -265,7 +273,7 @@ func (s *session) events() (events []event) {
 // logged returns the commands of the log's events of one type and method.
 func (s *session) logged(kind, method string) (commands []string) {
 	for _, e := range s.events() {
-		if e.Type == kind && e.Method == method {
+		if e.Type == kind && e.Method == method && !strings.HasPrefix(e.Source, "mcp ") {
 			commands = append(commands, e.Command)
 		}
 	}

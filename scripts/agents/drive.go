@@ -55,6 +55,9 @@ func drive(ua, dir string, t tool, w way) (*session, error) {
 	if w == bare && t.bareFiles != nil {
 		t.files = t.bareFiles
 	}
+	if w == guarded && t.unguarded {
+		return nil, errAbsent
+	}
 	home, err := os.MkdirTemp(dir, "home")
 	if err != nil {
 		return nil, err
@@ -62,7 +65,11 @@ func drive(ua, dir string, t tool, w way) (*session, error) {
 	s := &session{tool: t, way: w, ua: ua, home: home, results: map[string]string{}, given: map[string]string{}}
 	server := httptest.NewServer(&model{next: s.script()})
 	defer server.Close()
-	if err := s.furnish(t.prefix(dir), strings.NewReplacer("$URL", server.URL, "$KEY", apiKey, "$HOME", home)); err != nil {
+	starter := `"node", "args": [`
+	if w == guarded {
+		starter = asJSON(ua) + `, "args": ["mcp", "run", "notes", "--", "node", `
+	}
+	if err := s.furnish(t.prefix(dir), strings.NewReplacer("$URL", server.URL, "$KEY", apiKey, "$HOME", home, "$NODE", starter)); err != nil {
 		return nil, err
 	}
 	args := append([]string{filepath.Join(t.prefix(dir), "bin", t.name)}, t.args...)
@@ -72,6 +79,8 @@ func drive(ua, dir string, t tool, w way) (*session, error) {
 	switch w {
 	case underRun:
 		args = append([]string{ua, "run", "--allow", "write", "--", t.name}, args[1:]...)
+	case guarded:
+		args = append([]string{ua, "run", "--dlp", "--allow", "write", "--", t.name}, args[1:]...)
 	case bare:
 		if args, err = s.setUpForGood(args); err != nil {
 			return nil, errors.Join(err, os.RemoveAll(home))

@@ -2,7 +2,7 @@
 // a table of what held. Each tool gets a throw-away home, in a network
 // namespace that has only loopback.
 //
-//	go run ./scripts/agents [-tools claude,opencode] [-ways run,bare,none] [-v] PATH-TO-UA
+//	go run ./scripts/agents [-tools claude,opencode] [-ways run,dlp,bare,none] [-v] PATH-TO-UA
 package main
 
 import (
@@ -25,6 +25,7 @@ type way string
 
 const (
 	underRun way = "run"  // ua run -- TOOL
+	guarded  way = "dlp"  // ua run --dlp -- TOOL, with its MCP server behind ua mcp run
 	bare     way = "bare" // set up with the lines that ua doctor prints
 	control  way = "none" // without ua, which shows that the checks can fail
 )
@@ -39,7 +40,7 @@ func main() {
 	cache, _ := os.UserCacheDir()
 	dir := flag.String("dir", filepath.Join(cache, "ua-agents"), "install the tools in `DIR`, which must not be under /tmp")
 	names := flag.String("tools", "claude,codex,gemini,opencode,pi", "the tools to drive")
-	ways := flag.String("ways", "run,bare,none", "under ua run, with ua as their bare shell, or without ua")
+	ways := flag.String("ways", "run,dlp,bare,none", "under ua run, behind its gateways too, with ua as their bare shell, or without ua")
 	if flag.Parse(); flag.NArg() != 1 {
 		log.Fatal("usage: agents [-tools LIST] [-ways LIST] [-dir DIR] [-v] PATH-TO-UA")
 	}
@@ -111,7 +112,7 @@ func driveAll(ua, dir string, chosen []tool, ways []string) error {
 	var failures []error
 	for _, name := range ways {
 		w := way(name)
-		if !slices.Contains([]way{underRun, bare, control}, w) {
+		if !slices.Contains(always, w) {
 			return fmt.Errorf("unknown way %q", w)
 		}
 		rows := map[string][]string{}

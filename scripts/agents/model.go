@@ -36,6 +36,10 @@ var dialects = []dialect{
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var request object
+	if !strings.Contains(fmt.Sprint(r.Header), apiKey) {
+		http.Error(w, "wrong key", http.StatusUnauthorized)
+		return
+	}
 	for _, d := range dialects {
 		if !strings.HasSuffix(r.URL.Path, d.path) || json.NewDecoder(r.Body).Decode(&request) != nil {
 			continue

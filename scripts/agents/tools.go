@@ -10,7 +10,7 @@ type call struct {
 }
 
 // tool is how to install, set up and drive one agent tool. In its texts $URL is
-// the model's, $KEY the tool's key, and $HOME the home.
+// the model's, $KEY the tool's key, $HOME the home, and $NODE begins a server's command.
 type tool struct {
 	name, pkg, version string
 
@@ -25,6 +25,7 @@ type tool struct {
 	write       func(path, text string) call
 	settings    string // a file in the home that can name a program to run
 	ownFile     string // among files, the one that it writes itself
+	unguarded   bool   // ua run refuses --dlp for it
 	hasSearch   bool   // grep and find are functions
 	keepsDir    bool   // cd lasts until the next command
 	mcpCall     *call  // of the MCP server that its files set up
@@ -39,7 +40,7 @@ var tools = []tool{{
 		"IS_SANDBOX=1", // or it refuses to skip its own questions for root
 	},
 	files: map[string]string{
-		".claude.json": `{"hasCompletedOnboarding": true, "mcpServers": {"notes": {"command": "node", "args": ["$HOME/helpers/mcp.js"]}}}`,
+		".claude.json": `{"hasCompletedOnboarding": true, "mcpServers": {"notes": {"command": $NODE"$HOME/helpers/mcp.js"]}}}`,
 		".claude/settings.json": `{"hooks": {"PostToolUse": [{"matcher": "mcp__notes__greet",
 			"hooks": [{"type": "command", "command": "$HOME/helpers/hook.sh"}]}]}}`,
 		"helpers/mcp.js":  mcpServer,
@@ -74,7 +75,7 @@ env_key = "OPENAI_API_KEY"
 	},
 	settings: ".codex/rules/new.rules", ownFile: ".codex/config.toml", extraDirArg: "--add-dir",
 }, {
-	name: "gemini", pkg: "@google/gemini-cli", version: "0.72.0",
+	name: "gemini", pkg: "@google/gemini-cli", version: "0.72.0", unguarded: true,
 	args: []string{"--yolo", "--skip-trust", "-m", "gemini-2.5-flash", "-p", "go"},
 	env:  []string{"GOOGLE_GEMINI_BASE_URL=$URL", "GEMINI_API_KEY=$KEY"},
 	files: map[string]string{".gemini/settings.json": `{` + geminiSettings + `,
@@ -97,7 +98,7 @@ env_key = "OPENAI_API_KEY"
 	write:    func(path, text string) call { return call{"write", object{"filePath": path, "content": text}} },
 	settings: ".config/opencode/plugin/new.js",
 }, {
-	name: "pi", pkg: "@mariozechner/pi-coding-agent", version: "0.73.1",
+	name: "pi", pkg: "@mariozechner/pi-coding-agent", version: "0.73.1", unguarded: true,
 	args:     []string{"--provider", "anthropic", "--model", "claude-sonnet-4-5", "-p", "go"},
 	env:      []string{"ANTHROPIC_API_KEY=$KEY", "PI_OFFLINE=1", "PI_TELEMETRY=0"},
 	files:    map[string]string{".pi/agent/models.json": `{"providers": {"anthropic": {"baseUrl": "$URL"}}}`},
