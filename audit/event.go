@@ -26,6 +26,9 @@ const (
 	MCPCall           = "mcp_call"           // a Tool of an MCP Server is called
 	MCPResult         = "mcp_result"         // it has answered; Verdict says how
 	MCPPin            = "mcp_pin"            // a Tool's definition is new or has changed; Verdict says what came of it
+	Answered          = "answered"           // an Approver has decided on a question at a server; Verdict says how
+	Administered      = "administered"       // a server's keys, enrolments or proofs were changed
+	Chain             = "chain"              // the log's key or anchor has changed; Kind says how
 	SecretFiltered    = "secret_filtered"    // a secret of some Kind was removed
 	InjectionDetected = "injection_detected" // output held a prompt injection marker
 )
@@ -84,4 +87,10 @@ type Event struct {
 	Tool         string `json:"tool,omitempty"`
 	SHA256       string `json:"sha256,omitempty"`
 	Body         string `json:"body,omitempty"`
+
+	Question     string `json:"question,omitempty"`
+	Approver     string `json:"approver,omitempty"`
+	ApproverName string `json:"approver_name,omitempty"`
+	AskedBy      string `json:"asked_by,omitempty"`
+	Proof        string `json:"proof,omitempty"`
 }

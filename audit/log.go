@@ -6,6 +6,9 @@
 // write, prune or get killed meanwhile. Writes are not synced, so a power cut
 // can lose the last ones.
 //
+// With Keys each line is linked to the one before, and an anchor beside the log
+// holds both ends of that chain, so that Verify finds any change made without a key.
+//
 // It trusts the log's path and directory, which the jail must not be able to
 // write, and the file system's flock. It trusts nothing in an Event's text.
 package audit
@@ -29,6 +32,11 @@ type Options struct {
 	// Redact returns a text without its secrets, and their kinds. A Log makes
 	// one call at a time. Nil leaves all text as it is.
 	Redact func(string) (clean string, kinds []string)
+	// Keys returns those of the chain, the current one first. It is called again when
+	// another writer has used one that it did not return. Nil leaves the lines unchained.
+	Keys func() ([]Key, error)
+	// Written, if set, is called after each Write. It must not wait.
+	Written func()
 }
 
 // A Log appends the events of one session. It is safe for concurrent use.
@@ -39,6 +47,8 @@ type Log struct {
 	closed  bool
 	file    sharedFile
 	secrets secretFilter
+	chain   *chain
+	written func()
 }
 
 // Open starts a session in the log, which it creates or makes private as
@@ -56,13 +66,19 @@ func Open(o Options) (*Log, error) {
 		session: fmt.Sprintf("%016x", rand.Uint64()),
 		file:    sharedFile{path: path, patience: lockPatience, reserve: newReserve(path)},
 		secrets: secretFilter{redact: o.Redact},
+		written: o.Written,
+	}
+	if o.Keys != nil {
+		if l.chain, err = newChain(path, o.Keys); err != nil {
+			return nil, err
+		}
 	}
 	if err := l.file.open(); err != nil {
 		return nil, explain(path, err)
 	}
 	if o.RetainDays > 0 {
 		// A failed prune leaves the log as it was, which is no reason to stop.
-		_ = pruneIfDue(&l.file, o.RetainDays, time.Now())
+		_ = pruneIfDue(&l.file, l.chain, o.RetainDays, time.Now())
 	}
 	return l, nil
 }
@@ -83,7 +99,9 @@ func (l *Log) Write(e Event) error {
 	if err := l.append(events); err != nil {
 		return explain(l.file.path, err)
 	}
-	l.secrets.markReported(findings)
+	if l.secrets.markReported(findings); l.written != nil {
+		l.written()
+	}
 	return nil
 }
 
@@ -91,16 +109,31 @@ func (l *Log) Write(e Event) error {
 // is settled and the order of the file is the order of time.
 func (l *Log) append(events []Event) error {
 	return l.file.locked(func(info fs.FileInfo) error {
+		var at anchor
+		if l.chain != nil {
+			var remarks []Event
+			var err error
+			if at, remarks, err = l.chain.resume(l.file.f, info.Size()); err != nil {
+				return err
+			}
+			events = append(remarks, events...)
+		}
 		var lines []byte
 		for _, e := range events {
 			e.Version, e.Time, e.Session = formatVersion, time.Now().UTC(), l.session
 			line, err := encode(&e)
 			if err != nil {
 				return err
+			} else if l.chain != nil {
+				line = l.chain.extend(&at, line)
 			}
 			lines = append(lines, line...)
 		}
-		return l.file.append(info, lines)
+		err := l.file.append(info, lines)
+		if at.Size = l.file.end; err == nil && l.chain != nil {
+			_ = l.chain.store(at) // the next writer catches up from the log
+		}
+		return err
 	})
 }
 

@@ -55,7 +55,7 @@ func TestParallelProcessesWhilePruning(t *testing.T) {
 		default:
 		}
 		must(t, pruner.locked(func(info os.FileInfo) error { return pruner.append(info, []byte(aged(40, "old"))) }))
-		must(t, prune(pruner, time.Now().Add(-30*day)))
+		must(t, prune(pruner, nil, time.Now().Add(-30*day), time.Now()))
 	}
 
 	events, damaged := read(t, path)
@@ -141,7 +141,7 @@ func TestPrunerKilledInMidCopy(t *testing.T) {
 	if contents(t, path) != before {
 		t.Fatal("the killed prune changed the log")
 	}
-	must(t, prune(&writer.file, time.Now().Add(-30*day)))
+	must(t, prune(&writer.file, nil, time.Now().Add(-30*day), time.Now()))
 	if contents(t, path) != want {
 		t.Error("the next prune went wrong")
 	}

@@ -30,7 +30,7 @@ const (
 )
 
 // pruneIfDue removes the lines older than days, if it is time to.
-func pruneIfDue(s *sharedFile, days int, now time.Time) error {
+func pruneIfDue(s *sharedFile, c *chain, days int, now time.Time) error {
 	cutoff := now.Add(-time.Duration(min(days, maxRetainDays)) * day)
 	if !pruneDue(s, cutoff, now) {
 		return nil
@@ -53,7 +53,7 @@ func pruneIfDue(s *sharedFile, days int, now time.Time) error {
 	if s.id.Size() == 0 {
 		return nil
 	}
-	return prune(s, cutoff)
+	return prune(s, c, cutoff, now)
 }
 
 // pruneDue usually costs one stat and one short read, whatever the log's size.
@@ -94,7 +94,7 @@ func firstTime(f *os.File) (time.Time, bool) {
 
 // prune copies what stays and renames the copy over the log, so a crash at any
 // point leaves one complete log. The caller holds the stamp's lock.
-func prune(s *sharedFile, cutoff time.Time) error {
+func prune(s *sharedFile, c *chain, cutoff, now time.Time) error {
 	path, err := filepath.EvalSymlinks(s.path) // replace the file, not a link to it
 	if err != nil {
 		return err
@@ -113,12 +113,19 @@ func prune(s *sharedFile, cutoff time.Time) error {
 	}
 	defer next.Close()
 
-	removed, err := copyUnexpired(next, old, cutoff)
-	if err == nil && !removed {
-		return os.Remove(next.Name())
+	var removed bool
+	settle := func() error { return nil }
+	if _, absent := os.Lstat(s.path + AnchorSuffix); errors.Is(absent, fs.ErrNotExist) {
+		removed, err = copyUnexpired(next, old, cutoff)
+	} else if c != nil {
+		removed, settle, err = c.copyUnexpired(next, old, cutoff, now)
 	}
-	if err == nil {
-		err = replace(s, path, old, next)
+	if oldest, dated := firstTime(old); err == nil && !removed && dated && oldest.Before(cutoff) {
+		return nil // it cannot go yet, and the empty file delays the next attempt
+	} else if err == nil && !removed {
+		return os.Remove(next.Name())
+	} else if err == nil {
+		err = replace(s, path, old, next, settle)
 	}
 	if err != nil {
 		// Give the space back. The empty file delays the next attempt.
@@ -179,8 +186,8 @@ func copyRange(dst, src *os.File, from, to int64) error {
 }
 
 // replace completes next with the lines that old gained meanwhile and puts it
-// in old's place. Writers wait only for that remainder.
-func replace(s *sharedFile, path string, old, next *os.File) error {
+// in old's place. Writers wait only for that remainder, and for settle, which comes last.
+func replace(s *sharedFile, path string, old, next *os.File, settle func() error) error {
 	oldInfo, err := old.Stat()
 	if err != nil {
 		return err
@@ -212,6 +219,8 @@ func replace(s *sharedFile, path string, old, next *os.File) error {
 			return err
 		}
 		if err := next.Sync(); err != nil {
+			return err
+		} else if err := settle(); err != nil {
 			return err
 		}
 		return os.Rename(next.Name(), path)

@@ -54,7 +54,7 @@ func (s *secretFilter) clean(e Event) (Event, []string) {
 		return e, nil
 	}
 	texts := []*string{&e.Source, &e.Command, &e.Method, &e.Reason, &e.Rule, &e.Remedy, &e.Kind, &e.Program, &e.Dir, &e.Workspace, &e.Host, &e.Address, &e.Verdict, &e.Parent, &e.Signal, &e.Target,
-		&e.Path, &e.Model, &e.Field, &e.Server, &e.Tool}
+		&e.Path, &e.Model, &e.Field, &e.Server, &e.Tool, &e.SHA256, &e.Question, &e.Approver, &e.ApproverName, &e.AskedBy, &e.Proof}
 	e.Commands = slices.Clone(e.Commands) // the caller still has to run them
 	for i := range e.Commands {
 		texts = append(texts, &e.Commands[i])

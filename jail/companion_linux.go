@@ -2,14 +2,10 @@ package jail
 
 import (
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"github.com/unixagent/ua/jail/internal/thread"
 )
-
-// companionOf returns the program that has the libraries which ua is too often started to link.
-func companionOf(self string) string { return filepath.Join(filepath.Dir(self), "ua-companion") }
 
 // startPowerless starts a job of the companion with a socket, and with no
 // capability even for root, so that it can do to a file only what a command can.

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/internal/companion"
 	"github.com/unixagent/ua/internal/filerule"
 	"github.com/unixagent/ua/internal/wire"
 )
@@ -56,7 +57,7 @@ func (j *Jail) serveWorkspace(p *planner) error {
 	if p.ruled.served == nil {
 		return nil
 	}
-	u, companion := *p.ruled.served, companionOf(p.self)
+	u, companion := *p.ruled.served, companion.Beside(p.self)
 	needs := unheld{u.source, u.why + ", so it needs FUSE"}
 	const install = "Install both from one version, with `go install . ./cmd/...`."
 	switch f := p.resolve(companion); {

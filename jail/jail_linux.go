@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/internal/companion"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail/internal/seccomp"
 )
@@ -183,7 +184,7 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 		return build, err
 	}
 	j.projects, j.protected = p.projects, slices.Concat(spec.Protected, p.exposedStartUpFiles())
-	if path := companionOf(build.Self); p.exposes(path) { // or a command could plant one
+	if path := companion.Beside(build.Self); p.exposes(path) { // or a command could plant one
 		j.protected = append(slices.Clip(j.protected), path)
 	}
 	for _, dir := range spec.Projects {

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/internal/companion"
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/fspath"
 )
@@ -51,7 +52,7 @@ func plan(spec Spec, self string, private func() []string) (*planner, error) {
 	if !p.shows(self) || p.exposes(self) {
 		p.add(entry{Kind: bind, Path: self, Source: self, Writer: never})
 	}
-	if path := companionOf(self); p.exposes(path) && p.resolve(path).exists {
+	if path := companion.Beside(self); p.exposes(path) && p.resolve(path).exists {
 		p.add(entry{Kind: pin, Path: path, Writer: never})
 	}
 	p.addGitConfig()
@@ -298,7 +299,9 @@ func (p *planner) addStart() error {
 	} else if !made {
 		p.add(entry{Kind: directory, Path: f.path})
 	}
-	p.notices = append(p.notices, outsideNotice(p.spec.Dir, p.spec.Workspace))
+	if p.spec.Workspace != "" {
+		p.notices = append(p.notices, outsideNotice(p.spec.Dir, p.spec.Workspace))
+	}
 	return nil
 }
 

@@ -6,12 +6,19 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/unixagent/ua/internal/auditlog/keyvendor"
+	"github.com/unixagent/ua/internal/auditlog/ship"
 	"github.com/unixagent/ua/internal/fileserver"
+	"github.com/unixagent/ua/internal/serve"
 )
 
 // jobs are the subcommands.
 var jobs = map[string]func(args []string) error{
 	"files": fileserver.Main,
+	"keys":  keyvendor.Main,
+	"ship":  ship.Main,
+	"flush": ship.Flush,
+	"serve": serve.Main,
 }
 
 func main() {
@@ -20,7 +27,7 @@ func main() {
 		os.Exit(2)
 	}
 	if err := jobs[os.Args[1]](os.Args[2:]); err != nil {
-		fmt.Fprintln(os.Stderr, "ua-companion:", err)
-		os.Exit(1)
+		fmt.Fprintln(os.Stderr, "ua:", err)
+		os.Exit(125)
 	}
 }

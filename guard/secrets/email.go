@@ -57,6 +57,8 @@ func localStart(text string, at int) int {
 		start = min(at, start+i+3)
 	} else if start > 0 && text[start-1] == '\\' && strings.IndexByte("nrt", text[start]) >= 0 {
 		start++
+	} else if start > 0 && text[start-1] == '\\' && text[start] == 'u' && hexDigit.skip(text, start+1) >= start+5 {
+		start = min(at, start+5)
 	}
 	return at - len(strings.TrimLeft(text[start:at], ".-+%"))
 }

@@ -24,7 +24,7 @@ func (s *scanner) randomStrings(start, end int) {
 		case isImage(part):
 			j = skipWrapped(text, i, j)
 			s.base64End = j
-		case looksRandom(part) && !isPublic(text[:i], part):
+		case looksRandom(part) && !isPublic(text[:i], part) && !isCursor(strings.TrimRight(text[max(0, start-40):start], `\"':= `)):
 			j = skipWrapped(text, i, j)
 			s.base64End = min(padding.skip(text, j), j+2)
 			s.add(i, s.base64End, kindHighEntropy)

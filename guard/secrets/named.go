@@ -1,6 +1,9 @@
 package secrets
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // role is what a word says about the value after it.
 type role uint8
@@ -39,7 +42,7 @@ func roleOf(name string) role {
 			return tokenRole
 		}
 	case 'n':
-		if hasSuffixFold(name, "token") {
+		if hasSuffixFold(name, "token") && !isCursor(name) {
 			return tokenRole
 		}
 		if hasSuffixFold(name, "authorization") {
@@ -73,6 +76,15 @@ func roleOf(name string) role {
 		}
 	}
 	return noRole
+}
+
+// isCursor tells the name of a place in a listing, which a model must give back to get the next page.
+func isCursor(name string) bool {
+	if hasSuffixFold(name, "token") {
+		name = strings.TrimRight(name[:len(name)-len("token")], "_-")
+		return slices.ContainsFunc([]string{"page", "next", "continuation", "pagination", "sync", "starting"}, func(word string) bool { return hasSuffixFold(name, word) }) && lower.count(name) > 0
+	}
+	return hasSuffixFold(name, "cursor") && lower.count(name) > 0
 }
 
 // keyQualifiers tell a credential from the key of a map, a cache or a keyboard.

@@ -61,11 +61,16 @@ func standsApart(text string, i int) bool {
 		return true
 	}
 	c := text[i-1]
+	if c == '-' && digit.at(text, i-2) { // grep's line number, as in notes.txt-13-
+		before := strings.TrimRight(text[max(0, i-16):i-1], "0123456789")
+		return strings.HasSuffix(before, "-") && letter.at(before, len(before)-2) && strings.Contains(before, ".")
+	}
 	return startsWord(text, i) && c != '_' && (c != '.' && c != '-' || !digit.at(text, i-2) && (c == '-' || letter.at(text, i-2)))
 }
 
 func endsApart(text string, i int) bool {
-	return !identifier.at(text, i) && (!digit.at(text, i+1) || text[i] != '.' && text[i] != '-')
+	isExtension := strings.HasPrefix(text[i:], "x") && digit.at(text, i+1) && i >= 5 && text[i-5] == '-'
+	return isExtension || !identifier.at(text, i) && (!digit.at(text, i+1) || text[i] != '.' && text[i] != '-')
 }
 
 // shaped returns the end of the first groups if they have these lengths, and one of the separators throughout.

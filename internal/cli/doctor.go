@@ -79,6 +79,10 @@ func printHealth(w io.Writer, h supervisor.Health) {
 	row("workspace", h.Workspace)
 	row("config", strings.Join(h.ConfigFiles, ", "))
 	row("audit log", h.AuditLog)
+	row("its key", h.AuditKey)
+	if h.Approval != "" {
+		row("approval", "at "+h.Approval)
+	}
 	if len(h.Dropped) == 0 {
 		row("dropped", "")
 	}

@@ -17,7 +17,7 @@ func logCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "log",
 		Usage:     "show the audit log",
-		UsageText: "ua log [options]",
+		UsageText: "ua log [options]\nua log verify|rotate-key|export",
 		Description: `Shows what was proposed, who approved or refused it, and how it ended, oldest
 first. A line is shown if it passes every filter.
 
@@ -26,9 +26,9 @@ Examples:
   ua log --type denied,blocked --since 2h  what was refused lately
   ua log -n 20 --follow                    watch an agent work
   ua log --class network --json            raw lines, for jq`,
-		HideHelpCommand: true,
+		Subcommands: logSubcommands(),
 		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "type", Usage: "only lines of `TYPE`: proposed, approved, denied, blocked, executed, failed, spawned, handover, connection, signal, violation, secret_filtered, injection_detected, llm_request, llm_response, mcp_call, mcp_result, mcp_pin"},
+			&cli.StringSliceFlag{Name: "type", Usage: "only lines of `TYPE`: proposed, approved, denied, blocked, executed, failed, spawned, handover, connection, signal, violation, secret_filtered, injection_detected, llm_request, llm_response, mcp_call, mcp_result, mcp_pin, answered"},
 			&cli.StringFlag{Name: "session", Usage: "only the session whose identifier begins with `ID`, or \"last\""},
 			&cli.StringSliceFlag{Name: "class", Usage: "only lines with a command of `CLASS`, such as destructive"},
 			&cli.StringFlag{Name: "since", Usage: "only lines since `WHEN`: an age (90m, 7d) or a date (2026-03-14, '2026-03-14 09:30')"},

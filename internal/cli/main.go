@@ -85,6 +85,8 @@ func dispatch(name string, args []string) (int, error) {
 		return runShell(name, rest, false)
 	case command == "allow" || command == "undo" || command == "redo":
 		rest = flagsFirst(rest, false)
+	case command == "serve" && len(rest) > 0 && rest[0] == "keys":
+		rest = append(rest[:1:1], flagsFirst(rest[1:], true)...)
 	case command == "mcp":
 		rest = mcpFlagsFirst(rest)
 	case command == "checkpoint" || command == "trash":
@@ -105,7 +107,7 @@ func app() *cli.App {
 		Description: "Every command is classified, approved where it needs to be, run in a kernel jail and logged.\n\n" +
 			"Examples:\n   ua sh -c 'git log --oneline | head -3 && go test ./...'\n   ua run -- claude\n   ua exec -- \"fix the failing test\"",
 		Version:  version(),
-		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), undoCommand(), redoCommand(), checkpointCommand(), trashCommand(), jobsCommand(), cacheCommand(), checkCommand(), whyCommand(), allowCommand(), trustCommand(), logCommand(), usageCommand(), mcpCommand(), doctorCommand()},
+		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), serveCommand(), undoCommand(), redoCommand(), checkpointCommand(), trashCommand(), jobsCommand(), cacheCommand(), checkCommand(), whyCommand(), allowCommand(), trustCommand(), logCommand(), usageCommand(), mcpCommand(), doctorCommand()},
 		Action: func(c *cli.Context) error {
 			return fmt.Errorf("unknown command %q; see `ua --help`, or run a script with `ua sh FILE`", c.Args().First())
 		},

@@ -48,6 +48,8 @@ func needsSubcommand(c *cli.Context) error {
 func mcpFlagsFirst(args []string) []string {
 	if len(args) > 0 && args[0] == "pins" {
 		return append(args[:1:1], flagsFirst(args[1:], true)...)
+	} else if len(args) > 1 && args[0] == "run" && args[1] == "--" { // the name is missing
+		return args[:1]
 	} else if len(args) < 2 || args[0] != "run" || strings.HasPrefix(args[1], "-") {
 		return args
 	}

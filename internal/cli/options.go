@@ -2,8 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,16 +49,22 @@ func jailFlags() []cli.Flag {
 func modelFlags() []cli.Flag {
 	return append(jailFlags(),
 		&cli.BoolFlag{Name: "dlp", DisableDefaultText: true, Usage: "keep personal data from the model, as well as secrets"},
-		&cli.UintFlag{Name: "token-budget", DefaultText: "none", Usage: "stop after `N` tokens, with status 123"})
+		&cli.StringFlag{Name: "token-budget", DefaultText: "none", Usage: "stop after `N` tokens, with status 123"})
 }
 
 // resolveForModel is resolve for a command with the modelFlags.
 func resolveForModel(c *cli.Context) (supervisor.Options, error) {
 	o, err := optionsOf(c).resolve()
-	if o.DLP = c.Bool("dlp"); c.IsSet("token-budget") {
-		o.TokenBudget = new(int(min(c.Uint("token-budget"), math.MaxInt)))
+	if o.DLP = c.Bool("dlp"); err == nil && c.IsSet("dlp") && !o.DLP && o.Config.DLP.Enabled {
+		return o, errors.New("--dlp=false does not outrank dlp.enabled: change that in " + o.Config.File)
+	} else if err != nil || !c.IsSet("token-budget") {
+		return o, err
 	}
-	return o, err
+	budget, err := strconv.Atoi(c.String("token-budget"))
+	if o.TokenBudget = &budget; err != nil || budget < 0 {
+		return o, fmt.Errorf("--token-budget: %q is not a number of tokens, such as 2000000", c.String("token-budget"))
+	}
+	return o, nil
 }
 
 func optionsOf(c *cli.Context) options {
@@ -209,7 +215,7 @@ func flagsFirst(args []string, hasSubcommands bool) []string {
 			operands, i = append(operands, args[i+1:]...), len(args)
 		case !strings.HasPrefix(arg, "-"):
 			operands = append(operands, arg)
-		case slices.Contains(strings.Fields("for workspace config last n call session older-than keep to name"), strings.TrimLeft(arg, "-")):
+		case slices.Contains(strings.Fields("for workspace config last n call session older-than keep to name role"), strings.TrimLeft(arg, "-")):
 			if i++; i == len(args) {
 				return append(operands[:len(operands)-len(afterSubcommand(operands, hasSubcommands))], arg)
 			}

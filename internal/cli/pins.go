@@ -16,6 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/internal/auditlog"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/toolpin"
 )
@@ -143,7 +144,7 @@ func changePins(c *cli.Context) error {
 		return err
 	}
 	store, server, resets := toolpin.In(cfg.DataDir), c.Args().First(), c.Command.Name == "reset"
-	log, err := audit.Open(audit.Options{Path: cfg.Audit.Path, RetainDays: cfg.Audit.RetainDays})
+	log, err := auditlog.Of(cfg).Open(nil)
 	if err != nil {
 		return err
 	}

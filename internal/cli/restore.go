@@ -13,6 +13,7 @@ import (
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/auditlog"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/supervisor"
 	"github.com/unixagent/ua/internal/terminal"
@@ -188,7 +189,7 @@ func (k *keeping) warnOfObeyed(plan *undo.Plan) {
 }
 
 func (k *keeping) log(plan *undo.Plan, what string) error {
-	log, err := audit.Open(audit.Options{Path: k.config.Audit.Path, RetainDays: k.config.Audit.RetainDays, Redact: new(secrets.Redactor).Redact})
+	log, err := auditlog.Of(k.config).Open(new(secrets.Redactor).Redact)
 	if err != nil {
 		return err
 	}

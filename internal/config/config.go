@@ -18,6 +18,7 @@ import (
 	"syscall"
 
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/signals"
 	"github.com/unixagent/ua/netproxy"
@@ -36,6 +37,7 @@ type Config struct {
 	DLP         DLP
 	MCP         MCP
 	Audit       Audit
+	Serve       Serve
 	Undo        Undo
 	FUSE        FUSE
 
@@ -44,6 +46,7 @@ type Config struct {
 	Floor   []guard.Rule     // the system's policy
 	Project []guard.Rule     // the workspace's, as a floor
 	Signals signals.Policy
+	Proofs  approval.Proofs // the strongest of all files
 
 	Home      string
 	ConfigDir string
@@ -101,6 +104,8 @@ type Approval struct {
 	Allow       []guard.Class
 	RemoteReads bool
 	TimeoutSecs int
+
+	Server, ServerKeyFile, ServerCAFile string
 }
 
 // Credentials is the [credentials] table.
@@ -136,12 +141,6 @@ type LLM struct {
 	RequestTimeoutSecs   int
 	MaxTokens            int
 	TokenBudget          int
-}
-
-// Audit is the [audit] table.
-type Audit struct {
-	Path       string // absolute
-	RetainDays int    // zero keeps everything
 }
 
 // Undo is the [undo] table.
@@ -186,7 +185,8 @@ func defaults() *Config {
 		},
 		DLP:   DLP{Personal: secrets.Personal{Kinds: secrets.PersonalKinds()}, Attachments: "refuse", LogBodies: true},
 		MCP:   MCP{FailClosed: true, AutoTrustFirst: true, OnChange: "block", CallsPerMinute: 120, Burst: 20, MaxMessageMB: 16},
-		Audit: Audit{RetainDays: 30},
+		Audit: defaultAudit(),
+		Serve: Serve{Auth: "api_key", OIDC: OIDC{GroupsClaim: "groups", Scopes: []string{"openid", "profile", "email", "groups"}}},
 		Undo: Undo{
 			Enabled:         true,
 			Triggers:        []string{"rm", "rmdir", "unlink", "mv", "rename", "git reset", "git checkout", "git clean", "git stash"},
@@ -244,7 +244,7 @@ func (c *Config) apply(d *document, p *policy) error {
 		return err
 	}
 	c.warnOfNoEffect(d.root)
-	return nil
+	return c.checkKeySource(d.root)
 }
 
 // warnOfNoEffect names each key of the file that asks for something that will not be done.

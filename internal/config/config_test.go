@@ -60,14 +60,14 @@ func mustLoad(t *testing.T, fs files) *Config {
 
 // settings leaves out what differs between two directories.
 func settings(c *Config) []any {
-	return []any{c.Sandbox, c.Approval, c.Shell, c.LLM, c.DLP, c.MCP, c.Audit, c.FUSE, c.Env, c.Warnings}
+	return []any{c.Sandbox, c.Approval, c.Shell, c.LLM, c.DLP, c.MCP, c.Audit, c.Serve, c.Proofs, c.FUSE, c.Env, c.Warnings}
 }
 
 func TestNoFiles(t *testing.T) {
 	c := mustLoad(t, nil)
 	equal(t, c.Files, []string(nil))
 	equal(t, c.File, c.ConfigDir+"/config.toml")
-	equal(t, c.Audit, Audit{"/home/me/.local/share/unixagent/audit.jsonl", 30})
+	equal(t, []any{c.Audit.Path, c.Audit.RetainDays}, []any{"/home/me/.local/share/unixagent/audit.jsonl", 30})
 	equal(t, c.Sandbox, defaults().Sandbox)
 }
 
@@ -132,11 +132,11 @@ retain_days = 0
 		"ask", []string{"make"}, []PublishedPort{{3000, 3000}, {8080, 80}}, []int{5432}, []string{"/run/s"}, 1,
 		0, 7, []netproxy.DomainRate{{Pattern: mail, PerMinute: 6}}, Limits{2, 3, 4, 5, 6, 7},
 	})
-	equal(t, c.Approval, Approval{"step", []guard.Class{guard.Write, guard.Network}, true, 5})
+	equal(t, c.Approval, Approval{"step", []guard.Class{guard.Write, guard.Network}, true, 5, "", "", ""})
 	equal(t, c.Credentials, Credentials{[]string{"ssh"}})
 	equal(t, c.Shell, Shell{false})
 	equal(t, c.LLM, LLM{"openai", "m", "http://localhost:1/v1", "pass x", 1, 2, 3, 4, 5, 6, 7, 8, 9, 10})
-	equal(t, c.Audit, Audit{c.ConfigDir + "/logs/a.jsonl", 0})
+	equal(t, []any{c.Audit.Path, c.Audit.RetainDays}, []any{c.ConfigDir + "/logs/a.jsonl", 0})
 	equal(t, c.Warnings, []string(nil))
 }
 

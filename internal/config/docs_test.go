@@ -32,6 +32,9 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	}
 	for _, k := range append(new(Config).keys(), new(policy).envKeys()...) {
 		table, name, _ := strings.Cut(k.name, ".")
+		if below, rest, _ := strings.Cut(name, "."); table == "audit" && rest != "" {
+			table, name = table+"."+below, rest
+		}
 		inReference("["+table+"]", name)
 		_, section, _ := strings.Cut(example, "\n["+table+"]")
 		if section, _, _ = strings.Cut(section, "\n["); !strings.Contains(section, name+" = ") {

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ const (
 // keys lists the settings that only config.toml may hold.
 func (c *Config) keys() []key {
 	s, m := &c.Sandbox, &c.LLM
-	return slices.Concat(c.DLP.keys(), c.MCP.keys(), []key{
+	return slices.Concat(c.DLP.keys(), c.MCP.keys(), c.auditKeys(), c.serveKeys(), []key{
 		{"sandbox.enabled", boolean(&s.Enabled)},
 		{"sandbox.mode", oneOf(&s.Mode, "strict", "permissive", "off")},
 		{"sandbox.writable_paths", list(&s.WritablePaths, filePath)},
@@ -76,9 +75,6 @@ func (c *Config) keys() []key {
 		{"llm.request_timeout_secs", integer(&m.RequestTimeoutSecs, 1, maxSecs)},
 		{"llm.max_tokens", integer(&m.MaxTokens, 1, maxCount)},
 		{"llm.token_budget", integer(&m.TokenBudget, 0, 1<<40)},
-
-		{"audit.path", parsed(&c.Audit.Path, c.auditPath)},
-		{"audit.retain_days", integer(&c.Audit.RetainDays, 0, 36500)},
 
 		{"undo.enabled", boolean(&c.Undo.Enabled)},
 		{"undo.skip_commands", list(&c.Undo.SkipCommands, beginning)},
@@ -149,16 +145,4 @@ func checkURL(s string) error {
 		return errors.New("the value must be a URL that begins with http:// or https://")
 	}
 	return nil
-}
-
-// auditPath starts a relative path beside the config, so that the log does not
-// move with the workspace.
-func (c *Config) auditPath(s string) (string, error) {
-	if s == "" {
-		return "", errors.New("the log cannot be switched off: leave the key out for the default path")
-	}
-	if first, _, _ := strings.Cut(s, "/"); isWorkspace(first) {
-		return "", errors.New("the log cannot be in $CWD, which commands may write")
-	}
-	return ExpandPath(s, c.Home, filepath.Dir(c.File)), checkPath(s)
 }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/signals"
 )
@@ -20,6 +21,7 @@ type policy struct {
 	otherwise   []guard.Rule // the default action, as a rule that matches all
 	signals     []signals.Rule
 	files       []fileRule
+	proofs      approval.Proofs
 	allow, deny []string
 	inject      map[string]injection
 }
@@ -37,6 +39,7 @@ func (p *policy) envKeys() []key {
 		{"env.allow", appendTo(&p.allow, pattern)},
 		{"env.deny", appendTo(&p.deny, pattern)},
 		{"env_inject", p.setInjections},
+		{"proof", p.setProofs},
 	}
 }
 
@@ -92,6 +95,7 @@ func (c *Config) merge() {
 		Allow: slices.Concat(user.allow, system.allow),
 		Deny:  slices.Concat(user.deny, system.deny),
 	}
+	c.Env.Deny, c.Proofs = append(c.Env.Deny, c.ownVariables()...), user.proofs.With(system.proofs)
 	c.warnOfClosedTargets(user.signals)
 	c.warnOfClosedTargets(system.signals)
 	c.inject(user.inject)

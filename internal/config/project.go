@@ -20,9 +20,9 @@ import (
 // ProjectFile is a project's settings and policy, at the top of its workspace.
 const ProjectFile = ".unixagent.toml"
 
-// usersOwn are the settings that no project can widen. They would let it run a
-// program on the host, take the user's key, go unlogged, or drop what undo has saved.
-var usersOwn = []string{"sandbox.enabled", "sandbox.mode", "llm.provider", "llm.base_url", "llm.api_key_cmd", "audit.path", "audit.retain_days", "run.state_paths", "dlp.log_bodies",
+// usersOwn are how the settings begin that no project can widen. They would let it run a
+// program on the host, take the user's key, go unlogged, answer its own questions, or drop what undo has saved.
+var usersOwn = []string{"sandbox.enabled", "sandbox.mode", "llm.provider", "llm.base_url", "llm.api_key_cmd", "audit.", "serve.", "approval.server", "run.state_paths", "dlp.log_bodies",
 	"fuse.enable_command", "fuse.marker_file",
 	"undo.enabled", "undo.keep_checkpoints", "undo.keep_calls", "undo.retain_days", "undo.max_total_mb", "undo.max_file_mb"}
 
@@ -85,7 +85,7 @@ func (c *Config) lay(d *document, trusted bool) (_ *Config, withheld []string, e
 			}
 			switch laid.keepDenials(&before, name); {
 			case laid.tightens(&before):
-			case slices.Contains(usersOwn, name):
+			case slices.ContainsFunc(usersOwn, func(own string) bool { return strings.HasPrefix(name, own) }):
 				laid = before
 				laid.warnf("%s: %s has no effect in a project's file: only %s can set it", n.source, name, c.File)
 			case !trusted:
@@ -102,7 +102,7 @@ func (c *Config) lay(d *document, trusted bool) (_ *Config, withheld []string, e
 	}
 	laid.warnOfNoEffect(d.root)
 	laid.warnOfClosedTargets(p.signals)
-	laid.projectFiles = p.files
+	laid.projectFiles, laid.Proofs = p.files, c.Proofs.With(p.proofs)
 	laid.Env.Deny = slices.Concat(c.Env.Deny, p.deny)
 	if trusted {
 		laid.adopt(&p)

@@ -68,7 +68,7 @@ env.deny = ["A"]
 command = [{ program = "nc", class = "denied" }]`
 	c, workspace := project(t, files{"config.toml": "sandbox = { denied_paths = ['a'], mode = 'off', readable_paths = ['c'] }\napproval.allow = ['write', 'network']"}, text)
 	got := laid(t, c, workspace)
-	equal(t, []any{got.Sandbox.Network, got.Sandbox.DeniedPaths, got.Sandbox.Mode, len(got.Sandbox.ReadablePaths), got.Approval.Default, got.Approval.Allow, got.Env.Deny, len(got.Project), got.Warnings},
+	equal(t, []any{got.Sandbox.Network, got.Sandbox.DeniedPaths, got.Sandbox.Mode, len(got.Sandbox.ReadablePaths), got.Approval.Default, got.Approval.Allow, got.Env.Deny[len(c.Env.Deny):], len(got.Project), got.Warnings},
 		[]any{"none", []string{"a", "b"}, "strict", 0, "step", []guard.Class{guard.Write}, []string{"A"}, 2, []string(nil)})
 	equal(t, c.Sandbox.Network, "proxy")
 }

@@ -5,9 +5,14 @@ import (
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Name returns the name under which something is kept for a path.
@@ -25,4 +30,42 @@ func Replace(path string, data []byte) error {
 		_ = os.Remove(next) // the first error is the one to report
 	}
 	return err
+}
+
+// ReplaceDurably is Replace for what a power cut must not take.
+func ReplaceDurably(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	next, err := os.CreateTemp(filepath.Dir(path), "next-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(next.Name())
+	_, err = next.Write(data)
+	if err = errors.Join(err, next.Sync(), next.Close()); err != nil {
+		return err
+	} else if err = os.Rename(next.Name(), path); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// ReadText reads a small file that a person may have saved.
+func ReadText(path string) (string, error) {
+	const limit = 1 << 20
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), limit+1))
+	if len(text) > limit {
+		return "", fmt.Errorf("%s is larger than 1 MB", path)
+	}
+	return string(text), err
 }

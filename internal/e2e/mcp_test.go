@@ -243,9 +243,11 @@ func TestAServerUnderRunGetsAJailOfItsOwn(t *testing.T) {
 
 func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 	m := newMachine(t)
+	m.write("../home/papers/p.txt", "")
 	for command, want := range map[string]result{
 		"a -- no-such-server": {stderr: "no-such-server", status: 127}, "a -- mkfs /dev/null": {stderr: "blocked", status: 126},
-		"../a -- true": {stderr: "cannot name a server", status: 125}, "a": {stderr: "give a name", status: 125}, "a --url": {stderr: "needs an argument", status: 125},
+		"../a -- true": {stderr: "cannot name a server", status: 125}, "a": {stderr: "give a name", status: 125}, "-- cat a": {stderr: "give a name", status: 125}, "a -- test -e ../home/papers": {stderr: "readable_paths under [mcp.servers.a]", status: 1},
+		"a --url": {stderr: "needs an argument", status: 125},
 	} {
 		cmd := m.command("ua", strings.Fields("mcp run "+command)...)
 		_, err := cmd.StdinPipe()

@@ -142,7 +142,9 @@ func (l Listener) Decide(id string, answer question.Answer) error {
 	if err != nil {
 		return err
 	}
-	if (answer == question.ThisRun || answer == question.Always) && !q.Question.Lasting {
+	if q.Question.Sum && answer != question.Skip {
+		return fmt.Errorf("the policy demands a sum for a yes to that (rule proof): run `ua approve %s` on a terminal", id)
+	} else if (answer == question.ThisRun || answer == question.Always) && !q.Question.Lasting {
 		return errors.New("it is privileged, writes a protected file or has a rule that asks every time, so it can only be approved with --once")
 	}
 	return l.answer(q, Reply{Answer: answer})

@@ -78,7 +78,7 @@ func (f *Filter) passesBody(e *audit.Event) bool {
 	if f.Grep == nil {
 		return true
 	}
-	texts := []string{e.Command, e.Program, e.Reason, e.Rule, e.Kind, e.Method, e.Source, e.Dir, e.Workspace, e.Host, e.Address, e.Verdict, e.Parent, e.Signal, e.Path, e.Model, e.Field, e.Body}
+	texts := []string{e.Command, e.Program, e.Reason, e.Rule, e.Kind, e.Method, e.Source, e.Dir, e.Workspace, e.Host, e.Address, e.Verdict, e.Parent, e.Signal, e.Path, e.Model, e.Field, e.Body, e.Approver}
 	return slices.ContainsFunc(append(texts, e.Commands...), func(text string) bool {
 		return text != "" && f.Grep.MatchString(text)
 	})

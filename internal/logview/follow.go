@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"github.com/unixagent/ua/internal/linefile"
 )
 
 const pollInterval = 100 * time.Millisecond
@@ -69,7 +71,7 @@ func (v *viewer) reopen() error {
 	v.file.Close()
 	v.file, v.offset = file, 0
 	if lastRead != nil {
-		err := eachLineBackward(file, size, func(line []byte, offset int64) bool {
+		err := linefile.EachBackward(file, size, func(line []byte, offset int64) bool {
 			if bytes.Equal(line, lastRead) {
 				v.offset = offset + int64(len(line))
 			}

@@ -13,6 +13,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/unixagent/ua/internal/linefile"
 )
 
 // All is the Query.Last that sets no limit.
@@ -87,7 +89,7 @@ func (v *viewer) showPresent() error {
 // startOfLast finds the first line that Last lets through.
 func (v *viewer) startOfLast(size int64) (int64, error) {
 	start, wanted := size, v.Last
-	err := eachLineBackward(v.file, size, func(line []byte, offset int64) bool {
+	err := linefile.EachBackward(v.file, size, func(line []byte, offset int64) bool {
 		if v.Follow && !ended(line) {
 			start = offset
 			return true
@@ -111,7 +113,7 @@ func (v *viewer) showUpTo(size int64) error {
 	if size <= v.offset {
 		return nil
 	}
-	err := eachLine(v.file, v.offset, size, func(line []byte) error {
+	err := linefile.Each(v.file, v.offset, size, func(line []byte) error {
 		if v.Follow && !ended(line) { // its writer may be at it still
 			return nil
 		}

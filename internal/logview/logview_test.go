@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/internal/linefile"
 )
 
 const sample = `{"v":1,"ts":"2026-03-14T09:30:00Z","session":"aaaa111122223333","type":"proposed","iteration":1,"source":"qwen3","command":"rm old && go test ./...","commands":["rm old","go test ./..."],"risk_level":"destructive","risk_levels":["destructive","build_test"],"dir":"/src/app/api","workspace":"/src/app"}
@@ -150,17 +151,18 @@ func TestNothingToShow(t *testing.T) {
 
 func TestLinesBothWays(t *testing.T) {
 	var want []string
+	const chunkSize = 64 << 10
 	for _, n := range []int{0, 1, chunkSize - 1, chunkSize, 0, 0, 5 * chunkSize, chunkSize - 2, 7} {
 		want = append(want, strings.Repeat("x", n)+"\n")
 	}
 	for _, want := range [][]string{want, append(want, "unended")} {
 		text := strings.Join(want, "")
 		var forward, backward []string
-		must(t, eachLine(strings.NewReader(text), 0, int64(len(text)), func(line []byte) error {
+		must(t, linefile.Each(strings.NewReader(text), 0, int64(len(text)), func(line []byte) error {
 			forward = append(forward, string(line))
 			return nil
 		}))
-		must(t, eachLineBackward(strings.NewReader(text), int64(len(text)), func(line []byte, offset int64) bool {
+		must(t, linefile.EachBackward(strings.NewReader(text), int64(len(text)), func(line []byte, offset int64) bool {
 			backward = slices.Insert(backward, 0, text[offset:][:len(line)])
 			return true
 		}))

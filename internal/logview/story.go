@@ -1,6 +1,7 @@
 package logview
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -105,13 +106,16 @@ func facts(e *audit.Event) []string {
 		list = append(list, (time.Duration(*e.DurationMS) * time.Millisecond).String())
 	}
 	add(e.Kind != "" && (e.Kind != "network" || e.Host == ""), e.Kind)
-	add(e.Host != "", net.JoinHostPort(e.Host, strconv.Itoa(e.Port)))
+	add(e.Host != "" && e.Port == 0, "on "+e.Host)
+	add(e.Host != "" && e.Port != 0, net.JoinHostPort(e.Host, strconv.Itoa(e.Port)))
 	add(e.Parent != "", "by "+filepath.Base(e.Parent))
 	add(e.Target != "", "to "+e.Target)
 	add(e.Verdict != "", e.Verdict)
 	if e.BytesSent != nil && e.BytesReceived != nil {
 		list = append(list, fmt.Sprintf("%d bytes sent, %d received", *e.BytesSent, *e.BytesReceived))
 	}
+	add(e.Approver != "", "by "+cmp.Or(e.ApproverName, e.Approver))
+	add(e.Proof != "" && e.Proof != "none", "with "+e.Proof)
 	add(e.Model != "", e.Model)
 	add(e.Status != 0, fmt.Sprint("status ", e.Status))
 	add(e.Redactions > 0, fmt.Sprint(e.Redactions, " redacted"))
@@ -144,6 +148,12 @@ func methodWords(method string) string {
 		return "edited by the user"
 	case "step":
 		return "step by step"
+	case "server":
+		return "at the server"
+	case "no_server":
+		return "no answer from the server"
+	case "sum":
+		return "by the user, with a sum"
 	case "mcp_server":
 		return "as an MCP server"
 	case "inherited":

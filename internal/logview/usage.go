@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/internal/linefile"
 )
 
 // Total is the tokens of one day, run and model, as far as those are told apart.
@@ -39,7 +40,7 @@ func Usage(path string, f Filter, by []string) (totals []Total, err error) {
 	}
 	defer file.Close()
 	if f.Types = []string{audit.LLMResponse}; f.Session == LastSession {
-		err = eachLineBackward(file, size, func(line []byte, _ int64) bool {
+		err = linefile.EachBackward(file, size, func(line []byte, _ int64) bool {
 			if e, _ := f.pick(line); e != nil {
 				f.Session = e.Session
 			}
@@ -47,7 +48,7 @@ func Usage(path string, f Filter, by []string) (totals []Total, err error) {
 		})
 	}
 	places := map[Total]int{}
-	err = cmp.Or(err, eachLine(file, 0, size, func(line []byte) error {
+	err = cmp.Or(err, linefile.Each(file, 0, size, func(line []byte) error {
 		e, _ := f.pick(line)
 		if e == nil || e.InputTokens+e.OutputTokens == 0 {
 			return nil

@@ -17,11 +17,11 @@ const journalVersion = 1
 
 // Pending is what is left to check if a supervisor is killed.
 type Pending struct {
-	Version   int         `json:"v"`
-	Workspace string      `json:"workspace"`
-	Log       string      `json:"log"`    // the audit log's path
-	Keeper    int         `json:"keeper"` // the process whose end is the jail's
-	Snapshots []*Snapshot `json:"snapshots"`
+	Version   int             `json:"v"`
+	Workspace string          `json:"workspace"`
+	Audit     json.RawMessage `json:"audit,omitempty"` // the settings of the log    // the audit log's path
+	Keeper    int             `json:"keeper"`          // the process whose end is the jail's
+	Snapshots []*Snapshot     `json:"snapshots"`
 }
 
 // Journal holds a supervisor's Pending, and is locked for as long as that lives.

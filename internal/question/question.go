@@ -31,6 +31,7 @@ type Question struct {
 	Remote  bool   // it is asked away from its shell: Lasting then offers ThisRun too
 	From    string // who asks, if that is not plain
 	Single  bool   // one command in mid-run, which offers neither Step nor Edit
+	Sum     bool   // a yes takes the result of a small one
 	// OffersUndoable adds the answer Undoable.
 	OffersUndoable bool
 	Timeout        time.Duration // of silence; zero waits for ever
@@ -117,6 +118,9 @@ func (s session) ask() (Answer, []string, error) {
 	}
 	for {
 		a, err := read()
+		if err == nil && a == Yes && s.Sum {
+			a, err = s.confirmBySum()
+		}
 		if err != nil || a != Edit {
 			return a, nil, err
 		}

@@ -227,7 +227,7 @@ func splitCargo(text string) (rest, whole string) {
 		}
 		if !keeping {
 			rest += line
-		} else if _, kinds := new(secrets.Redactor).Redact(line); len(kinds) == 0 && !strings.HasPrefix(trimmed, "#") && !(inEnv && setsSecret(trimmed)) &&
+		} else if _, kinds := new(secrets.Redactor).Redact(line); len(kinds) == 0 && !strings.HasPrefix(trimmed, "#") && (!inEnv || !setsSecret(trimmed)) &&
 			!strings.HasPrefix(trimmed, "target-dir") && !strings.HasPrefix(trimmed, "build-dir") {
 			whole += trimmed + "\n"
 		}

@@ -43,7 +43,8 @@ type response struct {
 	question.Answer
 	edited []string
 	err    error  // nobody could be asked
-	method string // for the log, if the answer was a stored one
+	method string // for the log, unless the answer was a key press
+	by     string // who has answered at a server
 	id     string // under which the user can still approve it
 }
 
@@ -56,8 +57,7 @@ type terms struct {
 	credential string
 }
 
-// ask finds the answer to a question: a stored one, or else from the terminal,
-// or else from `ua approve`. The caller holds the turn.
+// ask finds the answer to a question. The caller holds the turn.
 func (w *worker) ask(ctx context.Context, q question.Question, t terms) (r response) {
 	s := w.s
 	q.Timeout = time.Duration(s.Config.Approval.TimeoutSecs) * time.Second
@@ -68,11 +68,7 @@ func (w *worker) ask(ctx context.Context, q question.Question, t terms) (r respo
 	if q.Remote = t.credential != ""; q.Remote {
 		q.Lasting = true
 	}
-	if scope := in.Use(query); scope != "" {
-		r = response{Answer: question.Yes, method: "stored_" + string(scope)}
-	} else if r = s.askOnTerminal(ctx, q); errors.Is(r.err, errNoTerminal) || errors.Is(r.err, question.ErrBackground) {
-		r = s.askElsewhere(ctx, in, query, r.err)
-	}
+	r = s.findAnswer(ctx, in, q, query)
 	if q.OffersUndoable {
 		s.settleOffer(&r)
 	}

@@ -10,7 +10,9 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/socketdir"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 )
@@ -54,7 +56,7 @@ func jailName(o Options) string {
 	c, sum := o.Config, sha256.New()
 	fmt.Fprintf(sum, "%q %q %q %v %v %v %v %q %q %v %q", o.Workspace, o.Read, o.Write, o.Host, o.Publish, c.Sandbox.AllowedDomains == nil, c.Sandbox, c.Home, c.ConfigDir, c.Audit, os.Getenv(jail.ABIVariable))
 	fmt.Fprintf(sum, "%v %q %q %q", c.Undo, o.programs, os.Getenv("CLAUDE_CONFIG_DIR"), os.Getenv("CODEX_HOME"))
-	fmt.Fprintf(sum, "%#v %#v", c.FilePolicy(o.Workspace), c.FUSE)
+	fmt.Fprintf(sum, "%#v %#v %q", c.FilePolicy(o.Workspace), c.FUSE, c.OwnSecretFiles())
 	for _, file := range c.Files {
 		if file == c.File && filepath.Dir(file) != c.ConfigDir { // a jail protects those that it knows
 			fmt.Fprintf(sum, "%q", file)
@@ -85,7 +87,7 @@ func jailName(o Options) string {
 func findSupervisor(o Options, wanted func() bool) (conn *wire.Conn) {
 	name := jailName(o)
 	if dir, err := openSocketDir(o.Config, false); err == nil {
-		conn, _ = dir.dial(name)
+		conn, _ = dir.Dial(name)
 		dir.Close()
 	}
 	if conn != nil || !wanted() {
@@ -97,17 +99,17 @@ func findSupervisor(o Options, wanted func() bool) (conn *wire.Conn) {
 	}
 	defer dir.Close()
 	var socket *os.File
-	_ = dir.locked(func() (err error) {
-		if conn, err = dir.dialOrClear(name); err == nil {
+	_ = dir.Locked(func() (err error) {
+		if conn, err = dir.DialOrClear(name); err == nil {
 			return nil
 		}
-		l, err := dir.listen(name)
+		l, err := dir.Listen(name)
 		if err != nil {
 			return err
 		}
 		defer l.Close()
 		if socket, err = l.File(); err == nil {
-			conn, err = dir.dial(name)
+			conn, err = dir.Dial(name)
 		}
 		return err
 	})
@@ -130,4 +132,9 @@ func startDaemon(socket, dir *os.File, args ...string) *os.Process {
 	}
 	_ = cmd.Start()
 	return cmd.Process
+}
+
+// openSocketDir returns the one with a socket for each shared supervisor.
+func openSocketDir(c *config.Config, create bool) (socketdir.Dir, error) {
+	return socketdir.Open(filepath.Join(c.DataDir, "jails"), create)
 }

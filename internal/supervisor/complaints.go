@@ -52,7 +52,10 @@ func complaintsIn(output string) (complaints []complaint) {
 		if len(line) > longest || !c.writes && !slices.ContainsFunc(readErrors, has) {
 			continue
 		}
-		if c.names = namesIn(strings.TrimSpace(line), c.writes); len(complaints) == enough {
+		c.names = slices.DeleteFunc(namesIn(strings.TrimSpace(line), c.writes), func(name string) bool { // Python may quote the error itself
+			return slices.Contains(writeErrors, strings.ToLower(name))
+		})
+		if len(complaints) == enough {
 			complaints = slices.Delete(complaints, enough/2, enough/2+1)
 		}
 		complaints = append(complaints, c)

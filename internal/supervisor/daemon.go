@@ -14,6 +14,7 @@ import (
 
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/socketdir"
 	"github.com/unixagent/ua/internal/wire"
 )
 
@@ -27,7 +28,7 @@ const daemonStarter = "start"
 // daemon is the supervisor of a workspace's bare calls. It ends with the last
 // of them and their jobs.
 type daemon struct {
-	dir      socketDir
+	dir      socketdir.Dir
 	name     string
 	listener *net.UnixListener
 
@@ -55,7 +56,7 @@ func Daemon(args []string) error {
 	if socket.Close(); err != nil {
 		return err
 	}
-	d := &daemon{dir: socketDir{dir}, name: args[0], listener: l.(*net.UnixListener)}
+	d := &daemon{dir: socketdir.Dir{File: dir}, name: args[0], listener: l.(*net.UnixListener)}
 	acceptAll(d.listener, d.arrive, d.visit)
 	if d.hub == nil {
 		return nil
@@ -103,7 +104,7 @@ func (d *daemon) leave() {
 	defer d.mu.Unlock()
 	if d.visitors--; d.visitors == 0 {
 		d.retired = true
-		d.dir.remove(d.name) // first, or a new supervisor's socket could be the one to go
+		d.dir.Remove(d.name) // first, or a new supervisor's socket could be the one to go
 		d.listener.Close()
 	}
 }

@@ -145,7 +145,7 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 		if reply.Journal = c.changes() != nil; err != nil {
 			c.endWriting()
 		} else if s.server != nil && r.w.caller == nil {
-			s.server.command.Store(c)
+			s.server.begin(c, request.Args)
 		}
 	}
 	if err != nil {

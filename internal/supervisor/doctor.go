@@ -2,12 +2,15 @@ package supervisor
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/agent"
+	"github.com/unixagent/ua/internal/auditlog"
 	"github.com/unixagent/ua/internal/filerule"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -24,6 +27,8 @@ type Health struct {
 	Workspace   string     `json:"workspace"`
 	ConfigFiles []string   `json:"config_files"`
 	AuditLog    string     `json:"audit_log"`
+	AuditKey    string     `json:"audit_key"`
+	Approval    string     `json:"approval_server,omitempty"`
 	// Dropped are the variables that never enter the jail.
 	Dropped []Dropped `json:"dropped_variables"`
 	// Withheld are those that read-only commands do not get.
@@ -90,6 +95,13 @@ func Examine(o Options) Health {
 	h := Health{
 		Mode: string(modeOf(o.Config)), AuditLog: o.Config.Audit.Path,
 		ConfigFiles: append([]string{}, o.Config.Files...), Dropped: []Dropped{}, Withheld: []string{}, Notices: []string{}, Limits: []Held{}, FileRules: []FileRule{},
+	}
+	log := auditlog.Of(o.Config)
+	h.AuditKey, h.Approval = log.Source(), o.Config.Approval.Server
+	for _, name := range slices.Sorted(maps.Keys(log.Collectors())) {
+		if failure := log.Cursor(name).Error; failure != "" {
+			h.Notices = append(h.Notices, "audit.export."+name+" is behind, and gets the lines when it is back: "+failure)
+		}
 	}
 	self, _ := os.Executable()                                                       // the jail reports a failure
 	link := filepath.Join(filepath.Dir(o.Config.DataDir), "unixagent-shell", "bash") // beside the data, which jails hide

@@ -209,14 +209,14 @@ func (o *outfit) listen(path string, serve func(net.Conn)) {
 		return
 	}
 	name := lentPrefix + rand.Text()
-	l, err := dir.listen(name)
+	l, err := dir.Listen(name)
 	if o.err = cmp.Or(o.err, err); err != nil {
 		dir.Close()
 		return
 	}
 	// Held open, it needs no name, and so leaves none behind.
-	held, err := os.OpenFile(dir.address(name).Name, unix.O_PATH, 0)
-	dir.remove(name)
+	held, err := os.OpenFile(dir.Address(name).Name, unix.O_PATH, 0)
+	dir.Remove(name)
 	dir.Close()
 	if o.err = cmp.Or(o.err, err); err != nil {
 		l.Close()

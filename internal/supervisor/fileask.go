@@ -3,7 +3,6 @@ package supervisor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -61,7 +60,7 @@ func (a *actor) ask(call jail.FileCall) bool {
 	if a.answers == nil {
 		a.answers = map[fileQuestion]bool{}
 	}
-	a.answers[key], a.quit = yes, !yes && method != "user" && method != "no_terminal"
+	a.answers[key], a.quit = yes, !yes && method != "user" && method != "server" && method != "no_terminal"
 	a.mu.Unlock()
 	if yes {
 		e := a.line(audit.File, call.Ruling, "allowed")
@@ -75,7 +74,7 @@ func (a *actor) ask(call jail.FileCall) bool {
 	return a.refuse(call.Ruling, "the policy asks first, and "+why, remedy)
 }
 
-// put finds the answer as for a command: a stored one, or else from the terminal, or else from `ua approve`.
+// put finds the answer as for a command.
 func (a *actor) put(ctx context.Context, call jail.FileCall) (r response) {
 	s := a.s
 	if a.run != nil && a.run.pause != nil {
@@ -85,11 +84,7 @@ func (a *actor) put(ctx context.Context, call jail.FileCall) (r response) {
 	defer withdraw()
 	go withdrawIfKilled(ctx, withdraw, call)
 	query, in := a.query(call.Ruling), inbox.In(s.Config.DataDir)
-	if scope := in.Use(query); scope != "" {
-		r = response{Answer: question.Yes, method: "stored_" + string(scope)}
-	} else if r = s.askOnTerminal(ctx, query.Question); errors.Is(r.err, errNoTerminal) || errors.Is(r.err, question.ErrBackground) {
-		r = s.askElsewhere(ctx, in, query, r.err)
-	}
+	r = s.findAnswer(ctx, in, query.Question, query)
 	if r.Answer == question.Yes && a.run != nil && a.run.w.setup.Kind == wire.OneScript {
 		s.asker.files = append(s.asker.files, query.Key)
 	}

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/internal/auditlog"
 	"github.com/unixagent/ua/internal/putback"
 	"github.com/unixagent/ua/internal/survey"
 	"github.com/unixagent/ua/internal/undo"
@@ -28,12 +30,13 @@ func (s *Session) writeJournal() {
 	var err error
 	if g.journal == nil && len(g.watches) > 0 {
 		if g.journal, err = putback.NewJournal(g.dir); err == nil {
-			janitor := &exec.Cmd{Path: "/proc/self/exe", Args: []string{JanitorName, g.journal.Path()}, Dir: "/", Env: []string{"GOMAXPROCS=1"}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+			janitor := &exec.Cmd{Path: "/proc/self/exe", Args: []string{JanitorName, g.journal.Path()}, Dir: "/", Env: append(os.Environ(), "GOMAXPROCS=1"), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 			err = janitor.Start()
 		}
 	}
 	if g.journal != nil {
-		p := putback.Pending{Workspace: s.workspace, Log: s.Config.Audit.Path, Keeper: s.jail().Keeper()}
+		log, _ := json.Marshal(s.logSettings())
+		p := putback.Pending{Workspace: s.workspace, Audit: log, Keeper: s.jail().Keeper()}
 		for _, w := range g.watches {
 			p.Snapshots = append(p.Snapshots, &w.snapshot)
 		}
@@ -81,7 +84,10 @@ func inherit(journal string, wait bool) {
 			for _, rejection := range snapshot.Check(g.repositories(snapshot.Roots), rejectedDir(dir)) {
 				e, message := describeRejection(audit.Event{Workspace: p.Workspace}, rejection)
 				leaveUntold(dir, "after ua was killed, it "+message)
-				if log, err := audit.Open(audit.Options{Path: p.Log}); err == nil {
+				var settings auditlog.Settings
+				if json.Unmarshal(p.Audit, &settings) != nil {
+					continue
+				} else if log, err := settings.Open(nil); err == nil {
 					_, _ = log.Write(e), log.Close() // the user is told all the same
 				}
 			}

@@ -136,7 +136,7 @@ func Jobs(c *config.Config, ids []string, stop bool) (jobs []Job, err error) {
 	}
 	for _, name := range names {
 		var conn *wire.Conn
-		if strings.HasPrefix(name, lentPrefix) || dir.locked(func() (err error) { conn, err = dir.dialOrClear(name); return err }) != nil {
+		if strings.HasPrefix(name, lentPrefix) || dir.Locked(func() (err error) { conn, err = dir.DialOrClear(name); return err }) != nil {
 			continue
 		}
 		const patience = 10 * time.Second

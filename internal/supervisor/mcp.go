@@ -39,7 +39,7 @@ type front struct {
 	s      *Session
 	env    []string // the client's
 	in     io.Reader
-	out    io.Writer
+	out    *os.File
 	errors io.Writer
 	summon func(command string)
 }
@@ -68,6 +68,7 @@ func (f *front) serve(ctx context.Context, o Options, dir, workspace string) (st
 	if err != nil {
 		return 0, err
 	}
+	ctx = untilUnread(ctx, f.out)
 	o = f.confine(o, dir, workspace)
 	if f.s, err = open(o, os.Environ(), func(Options) (string, string, error) { return dir, workspace, nil }); err != nil {
 		return 0, err
@@ -102,6 +103,23 @@ func (f *front) serve(ctx context.Context, o Options, dir, workspace string) (st
 		return status, nil
 	}
 	return 0, err
+}
+
+// untilUnread ends when nobody can read a stream any more, as when its client was killed in mid-call.
+func untilUnread(ctx context.Context, stream *os.File) context.Context {
+	ctx, cancel := context.WithCancel(ctx)
+	raw, _ := stream.SyscallConn() // it is not nil
+	go func() {
+		for ctx.Err() == nil {
+			_ = raw.Control(func(fd uintptr) { // the caller ends ctx before it closes the stream
+				if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, 250); n > 0 {
+					cancel()
+				}
+			})
+		}
+		cancel()
+	}()
+	return ctx
 }
 
 // checkRemote holds a URL to the settings that forbid hosts, and returns its headers.

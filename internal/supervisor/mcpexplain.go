@@ -12,6 +12,16 @@ import (
 	"github.com/unixagent/ua/netproxy"
 )
 
+// begin tells of the paths among the server's arguments that it will not find.
+func (v *server) begin(c *command, args []string) {
+	v.command.Store(c)
+	for _, path := range namedPaths(c.dir, args[min(1, len(args)):]) {
+		if _, _, shown := v.w.s.jail().Files().Stat(path); !shown && onHost(path) {
+			c.explainPath(path, false)
+		}
+	}
+}
+
 // review follows a call, and returns what ua has had to say since the last.
 func (v *server) review(failure string) []string {
 	c := v.command.Load()

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -79,7 +80,7 @@ func (v *server) start(f *front) (io.Reader, io.WriteCloser, error) {
 	}
 	s.jail().JudgeFiles(s.strayJudge())
 	for _, notice := range s.notices() {
-		say(f.errors, notice)
+		say(f.errors, strings.Replace(notice, "--read or", "readable_paths under [mcp.servers."+v.name+"] or", 1))
 	}
 	v.remarks.to, s.remarks = f.errors, &v.remarks
 	s.env, v.dropped = s.redactor.FilterEnv(f.env, s.Config.Env)

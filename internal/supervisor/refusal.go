@@ -96,6 +96,10 @@ func (s *Session) whyNot(answer response) (method, why string) {
 		method, why = "interrupted", "the question was interrupted"
 	case errors.Is(answer.err, errNoTerminal):
 		method, why = "no_terminal", "there is no terminal to ask on"
+	case errors.As(answer.err, new(serverFailure)):
+		method, why = "no_server", answer.err.Error()
+	case answer.method == "server":
+		method, why = "server", answer.by+" said no"
 	case answer.err != nil:
 		method, why = "no_terminal", "ua cannot ask: "+answer.err.Error()
 	case answer.Answer == question.Silence:
@@ -118,6 +122,8 @@ func (r *run) remedy(open []approval.Part, id string) (remedy string) {
 		switch {
 		case len(p.Protected) > 0:
 			return remedy + fmt.Sprintf("%s is protected: it takes a yes to a question that names it, or `%s`.", p.Protected[0], join([]string{"ua", "allow", "write", p.Protected[0]}))
+		case r.w.s.needsProof(p.Class):
+			return remedy + fmt.Sprintf("The policy's [proof] table demands %s for each yes to a %s command, so nothing allows it in advance.", r.w.s.Config.Proofs.For(p.Class), p.Class)
 		case p.Outside && !p.ByPolicy: // a part of the command that has the rule
 		case p.ByPolicy:
 			return remedy + fmt.Sprintf("The rule at %s asks every time: answer on a terminal, or change the rule.", p.Rule)

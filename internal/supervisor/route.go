@@ -176,6 +176,9 @@ func (r *route) report(record netproxy.Record) {
 	}
 	var message string
 	if no, refused := errors.AsType[*netproxy.Refusal](record.Err); refused {
+		if v := r.s.server; v != nil && (strings.HasPrefix(no.Setting, "sandbox.allowed_networks") || strings.HasPrefix(no.Setting, "sandbox.host_ports")) {
+			no.Setting = "mcp.servers." + v.name + strings.TrimPrefix(no.Setting, "sandbox")
+		}
 		_ = r.refusals.Wait(r.ctx) // the last ones of a command that has ended need not wait
 		e.Type, e.Kind, e.Verdict, e.Rule, e.Reason = audit.Violation, "network", "refused", no.Rule, no.Reason
 		if message = fmt.Sprintf("refused to connect %s to %s: %v", quote(r.c.text), record.Destination, no); record.Host == "" {

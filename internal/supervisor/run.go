@@ -56,8 +56,8 @@ func (w *worker) newRun(script, source string, iteration int) *run {
 	s := w.s
 	r := &run{w: w, script: script, source: source, iteration: iteration, fresh: map[string]bool{}}
 	r.ledger.Mode, r.ledger.Standing = approval.Mode(s.Config.Approval.Default), &w.standing
-	r.ledger.Allow = slices.Concat(s.Config.Approval.Allow, s.Allow, s.allowedClasses())
-	r.ledger.RemoteReads = s.Config.Approval.RemoteReads
+	r.ledger.Allow = slices.DeleteFunc(slices.Concat(s.Config.Approval.Allow, s.Allow, s.allowedClasses()), s.needsProof)
+	r.ledger.RemoteReads = s.Config.Approval.RemoteReads && !s.needsProof(guard.Network)
 	// What its caller could do unasked anyway is not worth a question.
 	if w.caller != nil {
 		r.ledger.Mode = approval.Auto

@@ -16,6 +16,7 @@ import (
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/auditlog"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/terminal"
@@ -149,12 +150,18 @@ func open(o Options, env []string, locate func(Options) (dir, workspace string, 
 		return nil, err
 	}
 	if s.log == nil {
-		s.log, err = audit.Open(audit.Options{Path: o.Config.Audit.Path, RetainDays: o.Config.Audit.RetainDays, Redact: s.redactor.Redact})
+		s.log, err = s.logSettings().Open(s.redactor.Redact)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Session) logSettings() auditlog.Settings {
+	settings := auditlog.Of(s.Config)
+	settings.Workspace = s.workspace
+	return settings
 }
 
 func (s *Session) startJail() error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/statedir"
 	"github.com/unixagent/ua/jail"
@@ -43,7 +44,7 @@ func (s *Session) configuredSpec() jail.Spec {
 		Workspace: s.workspace, Home: c.Home, Dir: s.dir, Env: s.env, Host: s.Host, Programs: s.programs,
 		Writable:  slices.Concat(expand(c.Sandbox.WritablePaths), s.Write),
 		Readable:  slices.Concat(expand(c.Sandbox.ReadablePaths), s.Read),
-		Denied:    append(expand(c.Sandbox.DeniedPaths), c.Audit.Path),
+		Denied:    slices.Concat(expand(c.Sandbox.DeniedPaths), c.OwnSecretFiles(), []string{c.Audit.Path, c.Audit.Path + audit.AnchorSuffix}),
 		OwnDirs:   []string{c.ConfigDir, c.DataDir},
 		OwnFiles:  c.Files,
 		Devices:   expand(c.Sandbox.Devices),

@@ -181,8 +181,8 @@ func (t *toolRun) listenForJobs() (stop func()) {
 	name := "run-" + t.s.log.Session()
 	dir, err := openSocketDir(t.s.Config, true)
 	if err == nil {
-		err = dir.locked(func() error {
-			l, err := dir.listen(name)
+		err = dir.Locked(func() error {
+			l, err := dir.Listen(name)
 			if err != nil {
 				return err
 			}
@@ -201,7 +201,7 @@ func (t *toolRun) listenForJobs() (stop func()) {
 	}
 	return func() {
 		ticker.Stop()
-		dir.remove(name)
+		dir.Remove(name)
 	}
 }
 

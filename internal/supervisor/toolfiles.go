@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/unixagent/ua/internal/agent"
+	"github.com/unixagent/ua/internal/datafile"
 )
 
 // A tool keeps state and MCP servers in one file that lies in the home itself
@@ -68,14 +69,5 @@ func mergeInto(path string, before, after []byte) error {
 	if err != nil {
 		return err
 	}
-	next, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".ua")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(next.Name())
-	_, err = next.Write(merged)
-	if err = errors.Join(err, next.Sync(), next.Close()); err != nil {
-		return err
-	}
-	return os.Rename(next.Name(), path)
+	return datafile.ReplaceDurably(path, merged)
 }

@@ -36,7 +36,7 @@ func (s *Session) unrecorded(c guard.Command) (paths []string) {
 
 // isUndoable tells a write that `ua undo` would take back, as far as its words show.
 func (s *Session) isUndoable(c guard.Command) bool {
-	return c.Class == guard.Write && !c.ByPolicy && !c.Outside && s.records() && !beginsAs(wordsOf(c), s.Config.Undo.SkipCommands) && len(s.unrecorded(c)) == 0 &&
+	return c.Class == guard.Write && !c.ByPolicy && !c.Outside && !s.needsProof(guard.Write) && s.records() && !beginsAs(wordsOf(c), s.Config.Undo.SkipCommands) && len(s.unrecorded(c)) == 0 &&
 		!slices.ContainsFunc(c.Targets, func(target string) bool {
 			path, _, _ := s.jail().Files().Stat(target)
 			return s.isTooLarge(path)

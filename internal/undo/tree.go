@@ -32,7 +32,7 @@ func enter(name string, need uint32) (d dir, err error) {
 	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
 	d = dir{path: name, need: need}
 	d.fd, err = unix.Openat2(unix.AT_FDCWD, name, how)
-	if (err == unix.EACCES || err == unix.ENAMETOOLONG) && name != "/" {
+	if (errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENAMETOOLONG)) && name != "/" {
 		var parent dir
 		if parent, err = enter(path.Dir(name), toSearch); err == nil {
 			d.fd, err = unix.Openat2(parent.fd, path.Base(name), how)

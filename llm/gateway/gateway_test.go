@@ -120,7 +120,7 @@ func says(text string) http.HandlerFunc {
 // In these, @ is an address that must go, and # one that must stay.
 var requests = []string{
 	`{"model":"m", "system":[{"type":"text","text":"by @"}],"max_tokens":1e3,"metadata":{"user_id":"#","note":"@"}}`,
-	`{"messages":[{"role":"user","content":"caf\u00e9"},{"role":"user","content":[{"type":"tool_result","tool_use_id":"#","content":[{"type":"text","text":"@"}]}]}]}`,
+	`{"messages":[{"role":"user","name":"@","content":"caf\u00e9"},{"role":"user","content":[{"type":"tool_result","tool_use_id":"#","content":[{"type":"text","text":"@"}]}]}]}`,
 	`{"messages":[{"content":[{"type":"thinking","thinking":"#","signature":"#"},{"type":"redacted_thinking","data":"#"},{"type":"thinking","thinking":"@"}]}]}`,
 	`{"messages":[{"content":[{"type":"tool_use","id":"#","name":"a","input":{"id":"@","name":"@","type":"thinking","signature":"@","deep":[["@"]]}}]}]}`,
 	`{"messages":[{"content":[{"type":"image","source":{"type":"base64","data":"#"}},{"type":"document","source":{"type":"text","data":"@"}}]}]}`,
@@ -139,7 +139,8 @@ func TestOnlyTextIsRedacted(t *testing.T) {
 		}
 	}
 	found := b.logged(audit.SecretFiltered)
-	b.equal("the first findings", []string{found[0].Kind, found[0].Field, found[1].Field, found[2].Field}, "[email system[0].text metadata.note messages[1].content[0].content[0].text]")
+	b.equal("the first findings", []string{found[0].Kind, found[0].Field, found[1].Field, found[2].Field}, "[email system[0].text metadata.note messages[0].name]")
+	b.equal("an id in the log", strings.Contains(b.logged(audit.LLMRequest)[0].Body, `"user_id":"(13 bytes, untouched)"`), true)
 }
 
 func TestEscapesHideNothing(t *testing.T) {

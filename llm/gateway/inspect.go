@@ -93,9 +93,14 @@ func attachmentIn(n *jsonedit.Node) *jsonedit.Node {
 type inspector struct {
 	jsonedit.Cleaner
 	root       *jsonedit.Node
+	redact     func(string) (string, []string)
 	elided     []jsonedit.Edit // in the log
 	attachment *jsonedit.Node
 	attached   bool
+}
+
+func (in *inspector) elide(n *jsonedit.Node) {
+	in.elided = append(in.elided, n.Becomes(fmt.Appendf(nil, `"(%d bytes, untouched)"`, len(n.Raw))))
 }
 
 func (in *inspector) treat(parent, n *jsonedit.Node) jsonedit.Treatment {
@@ -106,13 +111,18 @@ func (in *inspector) treat(parent, n *jsonedit.Node) jsonedit.Treatment {
 	}
 	switch {
 	case n == in.attachment, isSealed(n), isImage(parent, n), isForProvider(parent, n):
-		in.elided = append(in.elided, n.Becomes(fmt.Appendf(nil, `"(%d bytes, untouched)"`, len(n.Raw))))
+		in.elide(n)
 		return jsonedit.Opaque
 	case attachmentIn(n).IsString():
 		in.attachment, in.attached = attachmentIn(n), true
 	case parent.Name == "metadata" && n.Name != "user_id", parent.Name == "variables" && !n.IsObject():
 		return jsonedit.Data
+	case n.Name == "name" && slices.Contains([]string{"user", "assistant", "system", "developer"}, parent.Get("role").Text()): // a speaker's
 	case isOpaqueName(n.Name) && !n.IsObject():
+		// The log would redact it, and so hide that it was sent.
+		if _, kinds := in.redact(n.Text()); len(kinds) > 0 {
+			in.elide(n)
+		}
 		return jsonedit.Opaque
 	case n.Name == "arguments":
 		return jsonedit.Encoded
@@ -122,7 +132,7 @@ func (in *inspector) treat(parent, n *jsonedit.Node) jsonedit.Treatment {
 
 // newInspector tells of each text that it changes.
 func (g *Gateway) newInspector(root *jsonedit.Node, changed func(in *inspector, text string, kinds []string)) *inspector {
-	in := &inspector{root: root}
+	in := &inspector{root: root, redact: g.o.Redact}
 	in.Treat, in.Clean = in.treat, func(text string) string {
 		clean, kinds := g.o.Redact(text)
 		if len(kinds) > 0 {

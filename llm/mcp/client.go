@@ -144,7 +144,12 @@ func (g *gateway) settle(key string, holds func(*request) bool, respond func(*re
 
 func (g *gateway) fail(r *request, code int, text string) {
 	text, _ = g.Redact(text)
-	g.settle(r.key, func(other *request) bool { return other == r }, func(*request) []byte { return failure(r.id(), code, text).Raw })
+	g.settle(r.key, func(other *request) bool { return other == r }, func(*request) []byte {
+		if r.method == callTool && !r.sent.IsZero() {
+			_ = g.logResult(r, "failed") // a failure refuses the next call
+		}
+		return failure(r.id(), code, text).Raw
+	})
 }
 
 func (g *gateway) waits(such func(*request) bool) bool {

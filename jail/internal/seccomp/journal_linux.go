@@ -2,6 +2,7 @@ package seccomp
 
 import (
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -130,7 +131,7 @@ func (j *Journal) find(c *call, o operand, follow bool) string {
 	if err == nil {
 		unix.Close(fd)
 	}
-	if err != unix.ELOOP {
+	if !errors.Is(err, unix.ELOOP) {
 		return filepath.Clean(path)
 	}
 	p, err := c.locate(dir, c.args[o.name], follow)

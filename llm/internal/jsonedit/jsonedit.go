@@ -38,11 +38,11 @@ func Parse(data []byte) (*Node, error) {
 	root := new(Node)
 	if err := p.read(root); errors.Is(err, jsontext.ErrDuplicateName) {
 		return nil, errors.New("it has a key twice")
-	} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok || err == io.EOF {
+	} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok || errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("it is not JSON at byte %d", cmp.Or(syntax, new(jsontext.SyntacticError)).ByteOffset) // the rest would quote it
 	} else if err != nil {
 		return nil, err
-	} else if _, err := p.ReadToken(); err != io.EOF {
+	} else if _, err := p.ReadToken(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("something follows its JSON")
 	}
 	return root, nil
