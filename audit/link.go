@@ -39,7 +39,7 @@ func firstLink() link { return link(bytes.Repeat([]byte("0"), linkSize)) }
 func (l link) MarshalText() ([]byte, error) { return l[:], nil }
 
 func (l *link) UnmarshalText(text []byte) error {
-	if _, err := hex.Decode(make([]byte, len(text)), text); err != nil || len(text) != linkSize {
+	if _, err := hex.Decode(new([linkSize / 2]byte)[:], text[:min(len(text), linkSize)]); err != nil || len(text) != linkSize {
 		return errors.New("it is no link")
 	}
 	*l = link(text)

@@ -241,8 +241,11 @@ func (v *verifier) checkGenuine(s sealed, line []byte) {
 	if v.expect.met = v.expect.met || s.seq == v.expect.seq && bytes.HasPrefix(s.mac, []byte(v.expect.mac)); v.anchored && s.seq == v.anchor.Seq && s.link() != v.anchor.Link {
 		v.fault(v.at, "anchor", "the anchor is of another chain")
 	}
+	if !bytes.Contains(line[:min(len(line), 128)], []byte(`"type":"chain"`)) {
+		return
+	}
 	var e Event
-	if !bytes.Contains(line[:min(len(line), 128)], []byte(`"type":"chain"`)) || json.Unmarshal(line, &e) != nil || e.Kind != kindAnchor {
+	if json.Unmarshal(line, &e) != nil || e.Kind != kindAnchor {
 		return
 	} else if _, old, found := parseAnchor([]byte(e.Body)); !found || !v.keys.vouchesFor(old) {
 		v.fault(v.at, "anchor", "its writer found the anchor missing or changed, so lines may have been cut before it")

@@ -116,7 +116,7 @@ func TestKeysFromVault(t *testing.T) {
 	must(t, err)
 	const account = "system:serviceaccount:ci:ua"
 	pod, err := jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.MapClaims{
-		"sub": account, "aud": "vault", "nbf": 1, "iat": 1, "exp": 1 << 32, "kubernetes.io": object{"namespace": "ci", "serviceaccount": object{"name": "ua", "uid": "1"}},
+		"sub": account, "aud": []string{"vault"}, "nbf": 1, "iat": 1, "exp": 1 << 32, "kubernetes.io": object{"namespace": "ci", "serviceaccount": object{"name": "ua", "uid": "1"}},
 	}).SignedString(signer)
 	must(t, err)
 	cluster := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

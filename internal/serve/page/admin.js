@@ -59,12 +59,11 @@ export async function showSettings(newKey = "") {
     return row(name, select);
   };
   /** @param {Person} person @returns {HTMLElement} */
-  const personRow = (person) => row(person.name, ...Object.keys(titles).flatMap((proof) => {
+  const personRow = (person) => make("article", {}, make("strong", {}, person.name), ...Object.entries(titles).map(([proof, title]) => {
     const path = `people/${encodeURIComponent(person.subject)}/enrolments/${proof}`, invited = person.invited.includes(proof);
-    return [
-      make("button", { onclick: change("PUT", path), disabled: invited }, (invited ? "Invited: " : "Invite: ") + proof),
-      make("button", { onclick: change("DELETE", path), hidden: !person.enrolled.includes(proof) }, "Remove " + proof),
-    ];
+    return row(title,
+      make("button", { onclick: change("DELETE", path), hidden: !person.enrolled.includes(proof) }, "Remove"),
+      make("button", { onclick: change("PUT", path), disabled: invited }, invited ? "Invited" : "Invite"));
   }));
   /** @param {Key} key @returns {HTMLElement} */
   const keyRow = (key) => row(`${key.name} (${key.role})`, make("button", { onclick: change("DELETE", "keys/" + key.name) }, "Revoke"));
