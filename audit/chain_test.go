@@ -73,6 +73,7 @@ func TestVerifyNamesTheFirstBadLine(t *testing.T) {
 		"added unended":     {insert(6, strings.TrimSpace(aged(0, "x"))), "added@7", ""},
 		"added piece":       {insert(2, "{\"v\":1\n"), "added@3", ""},
 		"blank":             {insert(2, "\n"), "added@3", ""},
+		"saved with CRLF":   {func(l []string) []string { return []string{strings.ReplaceAll(strings.Join(l, ""), "\n", "\r\n")} }, "added@1", ""},
 		"head cut":          {func(l []string) []string { return l[2:] }, "head_cut@1", ""},
 		"tail cut":          {func(l []string) []string { return l[:4] }, "tail_cut@5", "removed@5"},
 		"cut within a line": {func(l []string) []string { l[5] = l[5][:40]; return l }, "tail_cut@7", "removed@7"},
@@ -260,6 +261,16 @@ func TestALogThatWasMovedAwayIsVerifiedWithTheNext(t *testing.T) {
 	chained(t, path, 2)
 	if expect(t, "alone", path, "head_cut@1"); verdict(t, Check{Path: path, Earlier: []string{path + ".1"}}) != "ok" {
 		t.Error("the two do not verify")
+	}
+	cutoff := time.Now()
+	chained(t, path, 2)
+	pruneAt(t, path, cutoff, keyA)
+	if got := verdict(t, Check{Path: path, Earlier: []string{path + ".1"}}); got != "ok" {
+		t.Errorf("with expired lines between them: %s", got)
+	}
+	edit(t, path, func(l []string) []string { return l[1:] })
+	if got := verdict(t, Check{Path: path, Earlier: []string{path + ".1"}}); got != "removed@1" {
+		t.Errorf("and one more gone: %s", got)
 	}
 }
 

@@ -131,7 +131,9 @@ func (l *Log) append(events []Event) error {
 		}
 		err := l.file.append(info, lines)
 		if at.Size = l.file.end; err == nil && l.chain != nil {
-			_ = l.chain.store(at) // the next writer catches up from the log
+			if failure := l.chain.store(at); !isFull(failure) { // the next writer catches up from the log
+				err = failure
+			}
 		}
 		return err
 	})

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -64,7 +65,7 @@ type verifier struct {
 	mac       []byte
 	link      link  // after the last chained line
 	fromStart link  // that with the lines since, or before any the first link with them
-	fromPrune link  // before any, the anchor's with them
+	fromPrune link  // the anchor's with them
 	loose     Fault // the first of those
 	lostKey   string
 }
@@ -83,7 +84,7 @@ func Verify(c Check) (Report, error) {
 	a, s, found := parseAnchor(text)
 	v.anchor, v.anchored, v.fromPrune = a, found && v.keys.vouchesFor(s), a.PrunedLink
 	for _, path := range c.Earlier {
-		if err := v.readEarlier(path); err != nil {
+		if err := v.readEarlier(path, log); err != nil {
 			return v.Report, err
 		}
 	}
@@ -129,12 +130,18 @@ func snapshot(path string) (log *os.File, size int64, anchor []byte, err error) 
 	}
 }
 
-func (v *verifier) readEarlier(path string) error {
+func (v *verifier) readEarlier(path string, log *os.File) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
+	earlier, _ := f.Stat()
+	if current, _ := log.Stat(); os.SameFile(earlier, current) {
+		return fmt.Errorf("%s is the log itself, and not an earlier file", path)
+	} else if slices.Contains([]string{".gz", ".xz", ".zst", ".bz2"}, filepath.Ext(path)) {
+		return fmt.Errorf("%s is compressed: name an unpacked copy", path)
+	}
 	v.at = Fault{File: path}
 	return linefile.Each(f, 0, 1<<62, v.take)
 }
@@ -187,6 +194,7 @@ func (v *verifier) take(line []byte) error {
 	if v.Chained++; v.Chained == 1 {
 		v.Since, _ = lineTime(line)
 	}
+	v.fromPrune = v.anchor.PrunedLink
 	v.seq, v.mac, v.link, v.fromStart, v.loose = s.seq, append(v.mac[:0], s.mac...), s.link(), s.link(), Fault{}
 	return nil
 }
@@ -195,13 +203,13 @@ func (v *verifier) takeLoose(line []byte) {
 	switch {
 	case (v.Chained > 0 || !bytes.HasSuffix(line, []byte("}\n"))) && isTorn(line): // which spares parsing a long log from before the chain
 		v.Torn++
-	case v.Chained == 0:
+	case v.Chained == 0 && !bytes.Contains(line[max(0, len(line)-anchorSize):], []byte(`,"mac":"`)):
 		v.Unchained++
 	default:
 		v.fault(v.at, "added", "it has no MAC: it was added, or its end was changed")
 		return
 	}
-	if v.fromStart = v.fromStart.past(line); v.Chained == 0 {
+	if v.fromStart = v.fromStart.past(line); v.Chained == 0 || v.seq <= v.anchor.Pruned {
 		v.fromPrune = v.fromPrune.past(line)
 	}
 	v.loose = cmp.Or(v.loose, v.at)
@@ -224,7 +232,8 @@ func (v *verifier) checkHead(s sealed) {
 }
 
 func (v *verifier) checkPlace(s sealed) {
-	switch {
+	switch a := v.anchor; {
+	case s.seq > v.seq+1 && v.anchored && s.seq == a.Pruned+1 && s.prev == v.fromPrune: // after a file that was moved away
 	case s.seq > v.seq+1:
 		v.fault(v.at, "removed", "%s removed or moved from before it", span(v.seq, s.seq))
 	case s.seq <= v.seq:

@@ -28,6 +28,7 @@ const fetchPatience = 20 * time.Second
 type Request struct {
 	Settings
 	Renew bool // with a new data key, where there are such
+	Begin bool // with the first, if there is none
 }
 
 type holderSays struct {
@@ -50,7 +51,7 @@ func hear(from io.Reader) ([]audit.Key, error) {
 }
 
 // fromHolder starts one if there is none, or to renew.
-func (s Settings) fromHolder(renew bool) (keys []audit.Key, err error) {
+func (s Settings) fromHolder(r Request) (keys []audit.Key, err error) {
 	dir, err := socketdir.Open(filepath.Join(s.DataDir, "keys"), true)
 	if err != nil {
 		return nil, err
@@ -64,30 +65,32 @@ func (s Settings) fromHolder(renew bool) (keys []audit.Key, err error) {
 		}
 		return len(keys) > 0
 	}
-	if !renew && ask() {
+	if !r.Renew && ask() {
 		return keys, nil
 	}
 	// Those who waited for a holder that has failed do not try one after the other.
 	queued := time.Now()
 	err = dir.Locked(func() error {
-		if !renew && ask() {
+		if !r.Renew && ask() {
 			return nil
 		} else if time.Since(queued) > fetchPatience {
 			return errors.New("it does not answer")
 		}
-		keys, err = s.startHolder(dir, renew)
+		keys, err = s.startHolder(dir, r)
 		return err
 	})
 	return keys, err
 }
 
-func (s Settings) startHolder(dir socketdir.Dir, renew bool) ([]audit.Key, error) {
-	cmd, err := companion.Background("keys", Request{s, renew}, s.Workspace)
+// startHolder replaces a running one only once the new one has keys.
+func (s Settings) startHolder(dir socketdir.Dir, r Request) ([]audit.Key, error) {
+	cmd, err := companion.Background("keys", r, s.Workspace)
 	if err != nil {
 		return nil, err
 	}
-	dir.Remove(s.holderName())
-	l, err := dir.Listen(s.holderName())
+	const fresh = "new"
+	dir.Remove(fresh)
+	l, err := dir.Listen(fresh)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +109,11 @@ func (s Settings) startHolder(dir socketdir.Dir, renew bool) ([]audit.Key, error
 		return nil, err
 	}
 	defer func() { go func() { _ = cmd.Wait() }() }() // it has said all
-	return hear(out)
+	keys, err := hear(out)
+	if err == nil {
+		err = dir.Rename(fresh, s.holderName())
+	}
+	return keys, err
 }
 
 // Hold is the holder. It fetches the keys anew each cache_secs, and ends once that fails or nobody has asked meanwhile.
@@ -125,7 +132,7 @@ func Hold(fetch func(context.Context, Request) ([]audit.Key, error)) error {
 		ctx, cancel := context.WithTimeout(context.Background(), fetchPatience)
 		defer cancel()
 		keys, err := fetch(ctx, r)
-		if r.Renew = false; err == nil {
+		if r.Renew, r.Begin = false, false; err == nil {
 			held.Store(&holderSays{Keys: keys})
 		}
 		return err

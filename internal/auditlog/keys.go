@@ -65,15 +65,21 @@ func (s Settings) Source() string {
 	}[i.KeySource]
 }
 
-// Verify checks the log with every key that the config names, and makes none.
+// Verify checks the log, or the one that c names, with every key that the config names, and makes none.
 func (s Settings) Verify(c audit.Check) (_ audit.Report, err error) {
-	if c.Path = s.Path; s.hasBegun() || s.Integrity.KeySource != "file" || s.Integrity.KeyFile != "" || exists(s.keyFile()) {
+	s.Path = cmp.Or(c.Path, s.Path)
+	ownKey := s.Integrity.KeySource == "file" && s.Integrity.KeyFile == ""
+	if c.Path = s.Path; s.hasBegun() || !ownKey || exists(s.keyFile()) {
 		c.Keys, err = s.keys(false)
 	}
 	if err != nil {
 		return audit.Report{}, err
 	}
-	return audit.Verify(c)
+	report, err := audit.Verify(c)
+	if ownKey && len(c.Keys) > 0 && report.Chained == 0 && report.Unchained > 0 && len(report.Faults) == 0 {
+		report.Faults = []audit.Fault{{File: c.Path, Line: 1, Kind: "anchor", Why: "the log has no chain, though ua has made a key: it was stripped, or replaced by an older one"}}
+	}
+	return report, err
 }
 
 func exists(path string) bool {
@@ -97,7 +103,7 @@ func (s Settings) keys(mayMake bool) (keys []audit.Key, err error) {
 	case "env":
 		keys, err = ParseKeys(os.Getenv(i.KeyEnv))
 	default:
-		keys, err = s.fromHolder(false)
+		keys, err = s.fromHolder(Request{Settings: s, Begin: mayMake && !s.hasBegun()})
 	}
 	for _, path := range s.Integrity.OldKeyFiles {
 		old, failure := readKeys(path)
@@ -141,7 +147,7 @@ func (s Settings) Rotate() (id string, made bool, err error) {
 	case "env":
 		keys, err = ParseKeys(os.Getenv(s.Integrity.KeyEnv))
 	default:
-		keys, err = s.fromHolder(true)
+		keys, err = s.fromHolder(Request{Settings: s, Renew: true})
 		made = strings.HasSuffix(source, "_kms")
 	}
 	if err != nil {

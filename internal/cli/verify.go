@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -17,12 +20,13 @@ func logSubcommands() []*cli.Command {
 	return []*cli.Command{{
 		Name:      "verify",
 		Usage:     "check that no line was edited, removed, reordered or added",
-		UsageText: "ua log verify [--json] [--expect SEQ:MAC] [EARLIER-FILE...]",
+		UsageText: "ua log verify [--json] [--expect SEQ:MAC] [--log FILE] [EARLIER-FILE...]",
 		Description: "The status is 1 if the log is not as it was written. Name any files that it was rotated into, oldest first.\n\n" +
 			"Example:\n   ua log verify",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "json", DisableDefaultText: true, Usage: "print the report as JSON"},
 			&cli.StringFlag{Name: "expect", Usage: "fail unless the log has the entry `SEQ:MAC`, from an earlier report or a collector"},
+			&cli.StringFlag{Name: "log", TakesFile: true, Usage: "check `FILE`, such as a backup, with FILE.anchor beside it"},
 			configFlag(),
 		},
 		Action: withLog(verifyLog),
@@ -53,13 +57,18 @@ func withLog(do func(*cli.Context, auditlog.Settings) error) cli.ActionFunc {
 }
 
 func verifyLog(c *cli.Context, s auditlog.Settings) error {
-	report, err := s.Verify(audit.Check{Earlier: c.Args().Slice(), Expect: c.String("expect")})
+	if c.IsSet("expect") && c.String("expect") == "" {
+		return errors.New("--expect is empty; give SEQ:MAC")
+	} else if _, err := os.Stat(c.String("log")); c.IsSet("log") && err != nil {
+		return err
+	}
+	report, err := s.Verify(audit.Check{Path: c.String("log"), Earlier: c.Args().Slice(), Expect: c.String("expect")})
 	if err != nil {
 		return err
 	} else if c.Bool("json") {
 		err = json.NewEncoder(c.App.Writer).Encode(report)
 	} else {
-		printReport(c.App.Writer, s.Path, report)
+		printReport(c.App.Writer, cmp.Or(c.String("log"), s.Path), report)
 	}
 	if err == nil && len(report.Faults) > 0 {
 		return exitStatus(1)
@@ -95,7 +104,7 @@ func printReport(w io.Writer, path string, r audit.Report) {
 func rotateKey(c *cli.Context, s auditlog.Settings) error {
 	id, made, err := s.Rotate()
 	if err == nil && made {
-		fmt.Fprintf(c.App.Writer, "The key is now %s. The earlier ones are kept for verifying.\n", id)
+		fmt.Fprintf(c.App.Writer, "The key is now %s. Any earlier ones are kept for verifying.\n", id)
 	} else if err == nil {
 		fmt.Fprintf(c.App.Writer, "The key is %s, from %s. ua makes none there: to change it, store a new one before the old, or as a new version, and run this again.\n", id, terminal.Escape(s.Source()))
 	}

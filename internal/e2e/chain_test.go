@@ -44,6 +44,17 @@ func TestTheLogProvesItselfWithNoSetUp(t *testing.T) {
 	m.ua("log rotate-key", 0, "The key is now")
 	m.sh("", "cat "+data+"audit.key", failure, "!version 1")
 	m.ua("log verify", 0, "is intact", "unchanged since the chain began: 1")
+	m.outside("cp " + data + "audit.jsonl copy; cp " + data + "audit.jsonl.anchor copy.anchor")
+	m.ua("log verify --log copy", 0, "copy is intact")
+	m.ua("log verify --log copy copy", 125, "the log itself")
+	m.ua("log verify --expect=", 125, "is empty")
+	m.outside(`rm copy.anchor; sed -i 's/,"seq":.*/}/' copy`)
+	m.ua("log verify --log copy", 1, "it was stripped")
+	if os.Getuid() != 0 {
+		m.outside("chmod 400 " + data + "audit.jsonl.anchor")
+		m.sh("", "echo ran", 125, "audit.jsonl.anchor: permission denied", "!ran\n")
+		m.outside("chmod 600 " + data + "audit.jsonl.anchor")
+	}
 	m.outside("cd " + data + "; grep 'version 1' audit.key; sed -i '3s/one/two/' audit.jsonl")
 	m.ua("log verify", 1, "audit.jsonl:3: it was edited")
 	m.ua("log verify --json", 1, `"line":3,"kind":"edited"`)
@@ -99,8 +110,11 @@ func (m *machine) checkSource(settings, address string, store func()) {
 	m.outside("rm -r " + data + "keys") // as after a restart
 	m.ua("log verify", 0, "is intact")
 	equal(m.t, "keys in the log", m.outside(`grep -o '"key":"[0-9a-f]*","prev' `+data+"audit.jsonl | sort -u | wc -l"), "2\n")
-	m.outside("! grep -r -- -key-0123 " + data + "; rm -r " + data + "keys")
+	m.outside("! grep -r -- -key-0123 " + data)
 	server.Close()
+	m.ua("log rotate-key", 125)
+	m.sh("", "true", 0)
+	m.outside("rm -r " + data + "keys")
 	m.sh("", "echo ran", 125, "nothing runs without the audit log's key", "connection refused", "!ran\n")
 }
 
@@ -160,6 +174,8 @@ func TestKeysFromAWS(t *testing.T) {
 	_, id, _ := strings.Cut(m.outside(`curl -sS --aws-sigv4 aws:amz:us-east-1:kms -u test:test -H 'X-Amz-Target: TrentService.CreateKey' -H 'Content-Type: application/x-amz-json-1.1' -d '{}' http://127.0.0.1:`+port), `"KeyId": "`)
 	m.checkSource(fmt.Sprintf("key_source = 'aws_kms'\naws_kms = { key_id = '%.36s', endpoint = '$URL' }", id), "127.0.0.1:"+port, func() {})
 	equal(t, "envelopes", m.outside("grep -c ciphertext "+data+"audit.aws_kms.json"), "2\n")
+	m.outside("rm " + data + "audit.aws_kms.json")
+	m.sh("", "true", 125, "audit.aws_kms.json is missing")
 }
 
 func TestCollectorsGetEveryLineAndDelayNone(t *testing.T) {
@@ -209,6 +225,10 @@ func TestCollectorsGetEveryLineAndDelayNone(t *testing.T) {
 	}
 	m.ua("log export", 0)
 	equal(t, "sent twice", len(viaSyslog)+len(viaOTLP), 0)
+	m.sh("", ": "+strings.Repeat("long ", 4000), 0)
+	if got := within(t, viaSyslog); len(got) != 8000 || !strings.Contains(got, `,"mac":"`) {
+		t.Errorf("a long line has come as %d bytes", len(got))
+	}
 }
 
 func within[T any](t *testing.T, from <-chan T) (got T) {

@@ -118,7 +118,10 @@ func (s *server) await(r *request) (any, error) {
 	}
 	e.pollers++
 	d.waitFor(r.Context(), e.ended, patience)
-	if e.pollers--; e.State == serveapi.Waiting {
+	e.pollers--
+	if err := s.identifyAgain(r); err != nil {
+		return nil, err
+	} else if e.State == serveapi.Waiting {
 		if e.leaseEnds = s.now().Add(lease); r.Context().Err() != nil {
 			e.leaseEnds = s.now().Add(shortLease)
 		}
@@ -164,9 +167,7 @@ func (s *server) list(r *request) (any, error) {
 	defer d.mu.Unlock()
 	if r.URL.Query().Get("after") == strconv.FormatInt(d.version, 10) {
 		d.waitFor(r.Context(), d.news, patience)
-		if r.state, err = s.store.load(); err == nil { // a key may have been revoked meanwhile
-			_, err = s.identifyAgain(r)
-		}
+		err = s.identifyAgain(r)
 	}
 	waiting := []entry{}
 	for _, e := range d.entries {
@@ -179,12 +180,12 @@ func (s *server) list(r *request) (any, error) {
 	return map[string]any{"version": strconv.FormatInt(d.version, 10), "questions": waiting}, err
 }
 
-// identifyAgain leaves out tokens, which could take a round trip.
-func (s *server) identifyAgain(r *request) (caller, error) {
-	if r.method() == "oidc" {
-		return r.caller, nil
+// identifyAgain is for a key that was revoked during a wait. It leaves out tokens, which could take a round trip.
+func (s *server) identifyAgain(r *request) (err error) {
+	if r.state, err = s.store.load(); err == nil && r.method() != "oidc" {
+		_, err = s.identify(r)
 	}
-	return s.identify(r)
+	return err
 }
 
 // end gives a question its outcome. A yes that cannot be logged does not count. It needs the desk held.

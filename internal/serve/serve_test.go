@@ -252,6 +252,21 @@ func TestSilenceAndALostSupervisorEndAQuestion(t *testing.T) {
 	s.equal("kept", len(s.desk.entries), 0)
 }
 
+func TestAKeyThatIsRevokedWhileItWaitsGetsNoYes(t *testing.T) {
+	s := newSite(t, config.Serve{Auth: "api_key"})
+	path, yes := s.ask("rm a", "destructive")
+	var poll sync.WaitGroup
+	poll.Go(func() { s.expect(401, agent, "GET "+path+"?wait=20", nil) })
+	for polled := false; !polled; time.Sleep(time.Millisecond) {
+		s.desk.mu.Lock()
+		polled = s.desk.entries[strings.TrimPrefix(path, "questions/")].pollers > 0
+		s.desk.mu.Unlock()
+	}
+	s.expect(204, admin, "DELETE keys/agent", nil)
+	s.expect(200, approver, "POST "+path+"/answer", yes())
+	poll.Wait()
+}
+
 func TestAskingAgainIsFlaggedAndThrottled(t *testing.T) {
 	s := newSite(t, config.Serve{Auth: "api_key"})
 	refuse := func(script string) any {
@@ -261,7 +276,7 @@ func TestAskingAgainIsFlaggedAndThrottled(t *testing.T) {
 		return flag
 	}
 	s.equal("flags", []any{refuse("rm a"), refuse("rm a")}, "[0 1]")
-	s.expect(429, agent, "POST questions", asking("rm a", "destructive"))
+	s.expect(429, agent, "POST questions", asking("rm  a", "destructive"))
 	s.equal("logged", s.logged[len(s.logged)-1].Kind, "repeated_question")
 	s.clock = s.clock.Add(firstPause)
 	s.equal("after the pause, and in other words", []any{refuse("rm a"), refuse("rm ./a"), refuse("unlink a")}, "[2 3 4]")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/unixagent/ua/audit"
@@ -30,7 +31,7 @@ type noes struct {
 func keysOf(e *entry) (command, place string) {
 	q := e.Question
 	place = fmt.Sprintf("%q %q %q", e.AskedBy, q.Host, q.Workspace)
-	return hashOf(place + q.Scripts()), hashOf(place)
+	return hashOf(place + strings.Join(strings.Fields(q.Scripts()), " ")), hashOf(place)
 }
 
 func (t throttle) note(e *entry, now time.Time) {

@@ -72,3 +72,5 @@ func (d Dir) Listen(name string) (*net.UnixListener, error) {
 }
 
 func (d Dir) Remove(name string) { _ = unix.Unlinkat(int(d.Fd()), name, 0) } // a dead socket does no harm
+
+func (d Dir) Rename(from, to string) error { return unix.Renameat(int(d.Fd()), from, int(d.Fd()), to) }

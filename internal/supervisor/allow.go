@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/internal/allowance"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/fspath"
@@ -44,7 +45,9 @@ func Allowance(o Options, a allowance.Allowance, revoke bool) (_ allowance.Allow
 		if err = failure; err == nil && len(classes) != 1 {
 			err = errors.New("name one class, such as write")
 		} else if err == nil {
-			a.Value = classes[0].String()
+			if a.Value = classes[0].String(); !revoke && o.Config.Proofs.For(classes[0]) != approval.NoProof {
+				err = fmt.Errorf("[proof] in the config demands a question for each %s command; take the class out of that table first", a.Value)
+			}
 		}
 	default:
 		err = fmt.Errorf("unknown kind %q: it is read, write, host, port or class", a.Kind)

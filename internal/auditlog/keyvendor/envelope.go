@@ -48,6 +48,8 @@ func openEnvelopes(r auditlog.Request, under string, wrap func() ([]byte, error)
 		return nil, err
 	} else if err == nil && (json.Unmarshal(text, &file) != nil || file.Version != envelopeVersion) {
 		return nil, fmt.Errorf("%s is damaged, or from a later ua", path)
+	} else if err != nil && !r.Begin && !r.Renew {
+		return nil, fmt.Errorf("%s is missing. Put it back, or make a new key with `ua log rotate-key`", path)
 	}
 	if r.Renew || len(file.Keys) == 0 || file.Keys[0].Under != under {
 		ciphertext, err := wrap()

@@ -46,7 +46,7 @@ func TestGoogleKMS(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	r := auditlog.Request{Settings: auditlog.Settings{DataDir: t.TempDir()}}
+	r := auditlog.Request{Settings: auditlog.Settings{DataDir: t.TempDir()}, Begin: true}
 	r.Integrity.KeySource, r.Integrity.GCP.KeyName, r.Integrity.GCP.Endpoint = "gcp_kms", name, server.URL
 	fetch := func(token string) ([]audit.Key, error) {
 		return fromGoogle(t.Context(), r, option.WithTokenSource(oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token})))

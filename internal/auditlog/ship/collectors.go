@@ -34,8 +34,17 @@ func headOf(line []byte) (e audit.Event, warns bool) {
 	return e, slices.Contains([]string{audit.Denied, audit.Blocked, audit.Violation, audit.Bypassed, audit.InjectionDetected, ""}, e.Type)
 }
 
-// maxDatagram cuts a line for UDP or a local socket, which would else never take it.
-const maxDatagram = 60_000
+// maxMessage is within rsyslog's default. On a stream it would read the rest of a longer one as messages of their own.
+const maxMessage = 8000
+
+// fit cuts the middle out of a long message, which keeps its place in the chain.
+func fit(message []byte) []byte {
+	const gap, tail = "[...]", 256
+	if len(message) <= maxMessage {
+		return message
+	}
+	return slices.Concat(message[:maxMessage-len(gap)-tail], []byte(gap), message[len(message)-tail:])
+}
 
 // toSyslog speaks RFC 5424, on a stream with RFC 6587's counts. The local socket gets the short form that journald reads.
 func toSyslog(address string, lines [][]byte) error {
@@ -66,10 +75,8 @@ func toSyslog(address string, lines [][]byte) error {
 		if u.Scheme == "unix" {
 			message = fmt.Appendf(nil, "<%d>%s ua: %s", priority, e.Time.Local().Format(time.Stamp), line)
 		}
-		if u.Scheme == "tcp" || u.Scheme == "tls" {
+		if message = fit(message); u.Scheme == "tcp" || u.Scheme == "tls" {
 			message = fmt.Appendf(nil, "%d %s", len(message), message)
-		} else {
-			message = message[:min(len(message), maxDatagram)]
 		}
 		_ = conn.SetDeadline(time.Now().Add(patience)) // it is open
 		if _, err := conn.Write(message); err != nil {
