@@ -28,6 +28,7 @@ const (
 	MCPPin            = "mcp_pin"            // a Tool's definition is new or has changed; Verdict says what came of it
 	Answered          = "answered"           // an Approver has decided on a question at a server; Verdict says how
 	Administered      = "administered"       // a server's keys, enrolments or proofs were changed
+	Weaker            = "weaker"             // the session's jail lacks something, for the Reason given
 	Chain             = "chain"              // the log's key or anchor has changed; Kind says how
 	SecretFiltered    = "secret_filtered"    // a secret of some Kind was removed
 	InjectionDetected = "injection_detected" // output held a prompt injection marker

@@ -72,7 +72,12 @@ func (c *Cell) Prepare() bool {
 }
 
 // Inhabited tells whether any process is left in the jail but the keeper and the worker.
-func (c *Cell) Inhabited() bool { return c.layers.Namespaces && unix.Kill(-1, 0) == nil }
+func (c *Cell) Inhabited() bool {
+	if c.layers.OnHost() {
+		return len(descendants(os.Getppid())) > 1
+	}
+	return c.layers.Namespaces && unix.Kill(-1, 0) == nil
+}
 
 // confine holds the calling thread to a grant, as Jail.Grant gave it.
 func (c *Cell) confine(grant []*os.File) error {
@@ -99,7 +104,8 @@ func (c *Cell) confine(grant []*os.File) error {
 // Open opens a file under a grant. The descriptor belongs to the grant's own
 // mounts, so a command cannot do more through it than the grant allows.
 // A failure of the open itself is an *fs.PathError.
-func (c *Cell) Open(grant []*os.File, path string, flags int, umask int) (f *os.File, err error) {
+// A path that is exact has come from Jail.MayOpen.
+func (c *Cell) Open(grant []*os.File, path string, exact bool, flags int, umask int) (f *os.File, err error) {
 	how := unix.OpenHow{Flags: uint64(flags) | unix.O_CLOEXEC | unix.O_NOCTTY}
 	if flags&unix.O_CREAT != 0 {
 		how.Mode = 0o666
@@ -107,6 +113,9 @@ func (c *Cell) Open(grant []*os.File, path string, flags int, umask int) (f *os.
 	if c.layers != (Layers{}) {
 		// Here /proc/self is the worker, whose descriptors hold other grants.
 		how.Resolve = unix.RESOLVE_NO_MAGICLINKS
+	}
+	if exact {
+		how.Resolve = unix.RESOLVE_NO_SYMLINKS
 	}
 	err = thread.Run(func() error {
 		if err := c.confine(grant); err != nil {

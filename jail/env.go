@@ -18,8 +18,10 @@ func (j *Jail) Environ(env []string) []string {
 	if j.mode == Off {
 		return env
 	}
-	env = environ.Set(j.withCaches(env), "XDG_CACHE_HOME", j.locate(cacheDir))
-	env = j.withProxy(env)
+	env = environ.Set(j.withCaches(env), "XDG_CACHE_HOME", j.Locate(cacheDir))
+	if env = j.withProxy(env); !j.layers.Namespaces {
+		env = j.planned().withGitCopies(env)
+	}
 	// LeakSanitizer needs ptrace, and would wait for ever for its killed helper.
 	for _, name := range []string{"ASAN_OPTIONS", "LSAN_OPTIONS"} {
 		env = environ.Set(env, name, strings.TrimSuffix("detect_leaks=0:"+environ.Get(env, name), ":"))
@@ -28,9 +30,9 @@ func (j *Jail) Environ(env []string) []string {
 	if os.Getuid() == 0 {
 		env = environ.Set(env, "TAR_OPTIONS", strings.TrimSpace("--no-same-owner "+environ.Get(env, "TAR_OPTIONS")))
 	}
-	env = environ.Set(env, "UA_SCRATCH", j.locate(scratchDir))
-	if tmp := environ.Get(env, "TMPDIR"); !j.layers.Namespaces || tmp != "" && !j.everyGrantWrites(tmp) {
-		env = environ.Set(env, "TMPDIR", j.locate("/tmp"))
+	env = environ.Set(env, "UA_SCRATCH", j.Locate(scratchDir))
+	if tmp := environ.Get(env, "TMPDIR"); j.Locate("/tmp") != "/tmp" || tmp != "" && !j.everyGrantWrites(tmp) {
+		env = environ.Set(env, "TMPDIR", j.Locate("/tmp"))
 	}
 	return env
 }
@@ -48,12 +50,15 @@ func (j *Jail) withProxy(env []string) []string {
 	for _, name := range []string{"HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy"} {
 		env = append(env, fmt.Sprintf("%s=http://127.0.0.1:%d", name, j.proxyPort))
 	}
+	if j.layers.OnHost() { // which has no UDP
+		env = environ.Set(env, "RES_OPTIONS", "use-vc")
+	}
 	const own = "localhost,.localhost,127.0.0.1,0.0.0.0,::1"
 	return append(env, "NO_PROXY="+own, "no_proxy="+own)
 }
 
 func (j *Jail) withCaches(env []string) []string {
-	cache := j.locate(cacheDir)
+	cache := j.Locate(cacheDir)
 	for _, v := range slices.Concat(cacheVariables, homeVariables) {
 		if dir := environ.Get(env, v[0]); !filepath.IsAbs(dir) || !j.planned().granted(filepath.Clean(dir)) { // or the project keeps its own
 			env = environ.Set(env, v[0], cache+v[1])
@@ -76,10 +81,10 @@ func (j *Jail) withCaches(env []string) []string {
 	env = environ.Set(env, "UV_LINK_MODE", cmp.Or(environ.Get(env, "UV_LINK_MODE"), "copy"))
 	// Without the flag, rm could not delete the cache.
 	env = environ.Set(env, "GOFLAGS", strings.TrimSpace("-modcacherw "+cmp.Or(environ.Get(env, "GOFLAGS"), j.caches.goFlags)))
-	if host := j.caches.goModules; host != "" && !j.layers.Namespaces { // the supervisor hands out no settings, and there is no network
+	if host := j.caches.goModules; host != "" && !j.layers.Confines() { // the supervisor hands out no settings, and there is no network
 		env = environ.Set(env, "GOPROXY", registry.HostProxy(host)+"off")
 	}
-	maven := "-Duser.home=" + j.locate(SettingsDir) + " -Dmaven.repo.local=" + cache + "/" + mavenStore
+	maven := "-Duser.home=" + j.Locate(SettingsDir) + " -Dmaven.repo.local=" + cache + "/" + mavenStore
 	return environ.Set(env, "MAVEN_OPTS", strings.TrimSpace(maven+" "+environ.Get(env, "MAVEN_OPTS")))
 }
 
@@ -99,7 +104,13 @@ func (j *Jail) Scratch() []string {
 	if j.layers.Namespaces || j.mode == Off {
 		return ScratchDirs()
 	}
-	return []string{j.locate("/tmp"), j.locate(scratchDir)}
+	var dirs []string
+	for _, e := range j.planned().layout {
+		if e.Kind == bind && e.Writer == Read {
+			dirs = append(dirs, e.Path)
+		}
+	}
+	return dirs
 }
 
 // Added returns the Spec's Readable and Writable paths, as the jail shows them.
@@ -118,13 +129,8 @@ func (j *Jail) Granted() (dirs []string) {
 // ScratchDirs is Scratch of any whole jail.
 func ScratchDirs() []string { return []string{"/tmp", "/dev/shm", scratchDir, "/var/tmp"} }
 
-// locate returns where commands find one of the jail's own directories.
-func (j *Jail) locate(dir string) string {
-	if e := j.planned().layout[dir]; !j.layers.Namespaces && e.Source != "" {
-		return e.Source
-	}
-	return dir
-}
+// Locate returns where commands find one of the jail's own directories, such as SettingsDir.
+func (j *Jail) Locate(dir string) string { return cmp.Or(j.planned().located[dir], dir) }
 
 func (j *Jail) everyGrantWrites(dir string) bool {
 	dir, _, exists := j.Files().Stat(dir)

@@ -10,15 +10,24 @@ import (
 )
 
 // Files looks at a file tree from outside it.
-type Files struct{ root *os.File }
+type Files struct {
+	root *os.File
+	// sight stands in for the mounts of a jail that has none.
+	sight func(path string, reads bool) (string, error)
+}
 
 // Files returns the tree that the jail's commands see.
-func (j *Jail) Files() Files { return Files{j.root} }
+func (j *Jail) Files() Files {
+	if j.layers.OnHost() {
+		return Files{j.root, j.sight}
+	}
+	return Files{root: j.root}
+}
 
 // HostFiles returns the tree of the calling process, for judging with no jail.
 func HostFiles() (Files, error) {
 	root, err := os.OpenFile("/", unix.O_PATH, 0)
-	return Files{root}, err
+	return Files{root: root}, err
 }
 
 // Open opens a file for reading as the jail sees it. Whatever links a command
@@ -51,7 +60,26 @@ func (t Files) OpenRoot(path string) (*os.Root, error) {
 }
 
 func (t Files) open(path string, flags uint64) (*os.File, error) {
-	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
+	if t.sight == nil {
+		return t.openWith(path, flags, unix.RESOLVE_NO_MAGICLINKS)
+	}
+	held, err := t.openWith(path, unix.O_PATH|flags&unix.O_NOFOLLOW, unix.RESOLVE_NO_MAGICLINKS)
+	if err != nil {
+		return nil, err
+	}
+	defer held.Close()
+	resolved, err := os.Readlink(procPath(int(held.Fd())))
+	if err == nil {
+		resolved, err = t.sight(resolved, flags&unix.O_PATH == 0)
+	}
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return t.openWith(resolved, flags, unix.RESOLVE_NO_SYMLINKS)
+}
+
+func (t Files) openWith(path string, flags, resolve uint64) (*os.File, error) {
+	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | resolve}
 	for tries := 0; ; tries++ {
 		fd, err := unix.Openat2(int(t.root.Fd()), path, &how)
 		if err == nil {

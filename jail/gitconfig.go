@@ -28,10 +28,12 @@ var gitSections = []string{
 // credentials, and the files that they name.
 func (p *planner) addGitConfig() {
 	dir := filepath.Join(cmp.Or(environ.Get(p.spec.Env, "XDG_CONFIG_HOME"), filepath.Join(p.spec.Home, ".config")), "git")
-	for _, name := range []string{"/etc/gitconfig", "~/.gitconfig", "$GIT_CONFIG_GLOBAL", filepath.Join(dir, "config")} {
-		if path, ok := p.expand(name); ok {
-			p.copyGitConfig(path)
-		}
+	system, global := p.copyGitConfigs("/etc/gitconfig"), p.copyGitConfigs(filepath.Join(dir, "config"), "~/.gitconfig")
+	if named := p.copyGitConfigs("$GIT_CONFIG_GLOBAL"); len(named) > 0 {
+		global = named
+	}
+	if p.gitCopies = map[string][]string{"GIT_CONFIG_SYSTEM": system}; environ.Get(p.spec.Env, "GIT_CONFIG_GLOBAL") != os.DevNull {
+		p.gitCopies["GIT_CONFIG_GLOBAL"] = global
 	}
 	if filepath.IsAbs(dir) {
 		p.showProgram(filepath.Join(dir, "ignore"))
@@ -57,6 +59,25 @@ func (p *planner) showHook(hook string) {
 	p.links = append(p.links, f.links...)
 }
 
+// copyGitConfigs returns the files, with their links resolved.
+func (p *planner) copyGitConfigs(names ...string) (files []string) {
+	for _, name := range names {
+		if path, ok := p.expand(name); ok {
+			p.copyGitConfig(path)
+			files = append(files, p.resolve(path).path)
+		}
+	}
+	return files
+}
+
+// forGit returns where git reads a config file in a jail that has no mounts.
+func (p *planner) forGit(file string) string {
+	if !p.exposes(file) {
+		file = p.copyOf(file)
+	}
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(file) + `"`
+}
+
 func (p *planner) copyGitConfig(path string) {
 	f, ok := p.trusted(path)
 	if !ok || p.layout[f.path].Kind == text || p.exposes(f.path) {
@@ -73,10 +94,13 @@ func (p *planner) copyGitConfig(path string) {
 	p.links = append(p.links, f.links...)
 	p.add(entry{Kind: text, Path: f.path, Source: clean, Writer: never})
 	for _, name := range includes {
-		if included, ok := p.expand(name); ok {
-			p.copyGitConfig(included)
-		} else {
-			p.copyGitConfig(filepath.Join(filepath.Dir(path), name))
+		included, ok := p.expand(name)
+		if !ok {
+			included = filepath.Join(filepath.Dir(path), name)
+		}
+		if p.copyGitConfig(included); p.spec.unmounted {
+			clean = replaceInclude(clean, name, p.forGit(p.resolve(included).path))
+			p.add(entry{Kind: text, Path: f.path, Source: clean, Writer: never})
 		}
 	}
 	for _, name := range files {
@@ -84,6 +108,18 @@ func (p *planner) copyGitConfig(path string) {
 			p.show(file)
 		}
 	}
+}
+
+func replaceInclude(config, name, quoted string) string {
+	lines := strings.Split(config, "\n")
+	for i, line := range lines {
+		if at := strings.LastIndex(strings.ToLower(line[:max(0, strings.LastIndexByte(line, '='))]), "path"); at >= 0 {
+			if _, value, _ := strings.Cut(line[at:], "="); gitValue(value) == name {
+				lines[i] = line[:at] + "path = " + quoted
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // cleanGitConfig keeps the settings of gitSections that hold no secret. It

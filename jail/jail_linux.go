@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -29,7 +30,8 @@ type Jail struct {
 	notices   []string
 	root      *os.File
 	input     [2]*os.File // as the caller gave it, and as the jail reads it
-	diag      *os.File
+	ptys      seccomp.Ptys
+	socketsAt sync.Map // in /proc, by inode
 	sockets   *seccomp.Sockets
 	gate      seccomp.Gate
 	proxyPort int
@@ -68,8 +70,8 @@ func start(mode Mode, p purpose) (*Jail, error) {
 		if j.layers, err = probe(); err != nil {
 			return nil, err
 		}
-		if lost := j.layers.lacks(); len(lost) > 0 && mode == Strict {
-			return nil, fmt.Errorf("refusing to run without the whole jail (%s).\n%s", strings.Join(lost, "; "), kernelRemedy)
+		if err := j.checkLayers(nil); err != nil {
+			return nil, err
 		}
 	}
 	err := j.startKeeper()
@@ -116,12 +118,42 @@ func (j *Jail) startKeeper() error {
 	return nil
 }
 
-func (j *Jail) withoutNamespaces(cause error) error {
-	if j.mode == Strict {
-		return fmt.Errorf("refusing to run without a jail: %w.\n%s", cause, namespaceRemedy)
+// checkLayers refuses what the mode does not accept. The cause is that of any lack of namespaces.
+func (j *Jail) checkLayers(cause error) error {
+	lost, remedy := j.layers.Weaker()
+	switch lacks := j.layers.lacks(); {
+	case j.mode == Permissive:
+	case len(lacks) > 0 && cause != nil:
+		return fmt.Errorf("refusing to run without a jail: %w, and %s.\n%s\n%s\n%s", cause, Layers{Namespaces: true}.WeakerFor(), namespaceRemedy, listenerRemedy, lesserJail)
+	case len(lacks) > 0:
+		return fmt.Errorf("refusing to run without the whole jail (%s).\n%s", strings.Join(lacks, "; "), kernelRemedy)
+	case len(lost) > 0 && j.mode == Whole:
+		return fmt.Errorf("refusing to run in a weaker jail, since sandbox.allow_weaker is false: %w.\n%s", cmp.Or(cause, errors.New(j.layers.WeakerFor())), remedy)
 	}
+	return nil
+}
+
+func (j *Jail) withoutNamespaces(cause error) error {
 	j.layers.Namespaces = false
+	if j.purpose.tool {
+		return fmt.Errorf("refusing to run without a jail: %w.\n%s", cause, namespaceRemedy)
+	} else if err := j.checkLayers(cause); err != nil {
+		return err
+	}
 	return j.startKeeper()
+}
+
+// retreat replaces a keeper whose namespaces have turned out to be of no use.
+func (j *Jail) retreat(cause error) error {
+	j.Close()
+	return j.withoutNamespaces(cause)
+}
+
+// takeSockets takes over a keeper's diagnostic socket.
+func (j *Jail) takeSockets(diag *os.File) {
+	if j.sockets = seccomp.NewSockets(diag); j.layers.OnHost() {
+		j.sockets = seccomp.NewHostSockets(diag, j.holdsSocket)
+	}
 }
 
 // Build makes the jail and starts its worker on the three streams. It returns
@@ -142,14 +174,13 @@ func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
 		if !a.Blocked {
 			return nil, fmt.Errorf("building the jail: %w", err)
 		}
-		j.Close()
-		if err := j.withoutNamespaces(err); err != nil {
+		if err := j.retreat(err); err != nil {
 			return nil, err
 		}
 		return j.Build(spec, streams)
 	}
 	if j.root, j.input = files[0], [2]*os.File{streams[0], files[1]}; len(files) > 2 {
-		j.diag, j.sockets = files[2], seccomp.NewSockets(files[2])
+		j.takeSockets(files[2])
 	}
 	return worker, nil
 }
@@ -161,8 +192,8 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 			return build, fmt.Errorf("refusing a directory as %s: it would be a way around the jail's mounts", stream.Name())
 		}
 	}
-	j.layers.HostProc, j.layers.Trace = spec.Host && j.layers.Namespaces, spec.Trace && j.layers.Seccomp && spec.tool == nil
-	if j.layers.Proxy = spec.ProxyPort != 0 && spec.tool == nil && j.layers.Namespaces && j.layers.Seccomp; !j.layers.Proxy {
+	j.layers.HostProc, j.layers.Trace = spec.Host && j.layers.Namespaces, spec.Trace && j.layers.Listens() && spec.tool == nil
+	if j.layers.Proxy = spec.ProxyPort != 0 && spec.tool == nil && j.layers.Listens(); !j.layers.Proxy {
 		spec.ProxyPort = 0
 	}
 	j.proxyPort, j.gate.Listen = spec.ProxyPort, j.listenAtGate
@@ -177,7 +208,7 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 	if err := j.checkRulesCanHold(spec.Files); err != nil || j.mode == Off {
 		return build, err
 	}
-	spec.SharedTmp = spec.SharedTmp && j.layers.Namespaces
+	spec.SharedTmp, spec.unmounted = spec.SharedTmp && j.layers.Namespaces || j.layers.OnHost() && !spec.OwnTmp, !j.layers.Namespaces
 	spec.caches = j.caches.hold(spec, j.layers)
 	p, err := plan(spec, build.Self, j.private)
 	if err != nil {
@@ -190,9 +221,19 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 	for _, dir := range spec.Projects {
 		j.projects = append(j.projects, p.resolve(dir).path)
 	}
-	j.notices, build.Entries = p.notices, p.ordered()
-	if j.plan.Store(p); j.layers.Namespaces {
+	if j.notices = p.notices; j.layers.Namespaces {
+		build.Entries = p.ordered()
+	} else {
+		p.unmount()
+		build.Entries = p.forLandlock()
+	}
+	if j.plan.Store(p); j.layers.Confines() {
 		j.secrets.watch(p)
+	}
+	if spec.Terminal != "" && j.layers.OnHost() {
+		if err := j.ptys.Add(spec.Terminal); err != nil {
+			return build, err
+		}
 	}
 	return build, j.serveWorkspace(p)
 }
@@ -232,7 +273,7 @@ func (j *Jail) Notices() []string {
 	for _, lost := range j.layers.lacks() {
 		notices = append(notices, "weaker jail, "+lost)
 	}
-	if j.layers.Landlock == 1 {
+	if j.layers.Landlock == 1 && !j.layers.OnHost() {
 		notices = append(notices, "this kernel's Landlock cannot let a file move between directories, so git mv and some builds fail; Linux 5.19 can")
 	}
 	return append(notices, j.notices...)
@@ -301,10 +342,12 @@ func (j *Jail) KillWorker() (syscall.WaitStatus, error) {
 // the kernel to take the rest down, and init to collect the keeper.
 func (j *Jail) Vacated() { j.vacated = j.layers.Namespaces }
 
-// Kill ends every process in a jail that has namespaces. Its other methods then fail.
+// Kill ends every process in the jail. Its other methods then fail.
 func (j *Jail) Kill() {
 	if j.layers.Namespaces && j.keeper != 0 {
 		_ = unix.Kill(j.keeper, unix.SIGKILL)
+	} else if j.mode != Off && j.conn != nil {
+		j.conn.Close() // at which the keeper ends them
 	}
 	j.server.stop() // a process that waits for it cannot end
 }
@@ -333,9 +376,8 @@ func (j *Jail) Close() {
 		defer j.input[1].Close()
 		defer copyOffset(j.input[0], j.input[1]) // the caller goes on where the jail stopped
 	}
-	if j.diag != nil {
-		j.diag.Close()
-	}
+	j.sockets.Close()
+	j.ptys.Close()
 	for !j.vacated {
 		if _, err := unix.Wait4(j.keeper, nil, 0, nil); !errors.Is(err, unix.EINTR) {
 			break

@@ -39,6 +39,7 @@ type order struct {
 	Access  Access
 	Signal  int
 	Worker  int
+	Tag     uint64
 	Freeze  bool
 	Socket  socketKind
 	Paths   []string
@@ -65,8 +66,8 @@ const (
 	opServe                   // Paths (the workspace), and a socket for opSignalAll; gives the FUSE device, the directory under it, and /proc
 
 	opShare      // as opBuild, with no worker; gives the root and a diagnostic socket
-	opSeat       // the socket of one more worker; gives its number as Worker, and its tag
-	opSignalSeat // Signal, for all that has the tag that comes with it; Freeze, to stop the others meanwhile
+	opSeat       // the socket of one more worker; gives its number as Worker, its Tag, and the namespace that this stands for
+	opSignalSeat // Signal, for all that has the Tag; Freeze, to stop the others meanwhile
 	opSeatStatus // Worker; gives its Status, if a signal has ended it
 
 	opHoldTool  // as opBuild, with a Tool and its Protections; gives the root, the input and the tool's listener
@@ -78,6 +79,7 @@ type answer struct {
 	Blocked bool // the error is that user namespaces are of no use here
 	Status  syscall.WaitStatus
 	Worker  int
+	Tag     uint64
 }
 
 // keeper is the jail's process 1. It owns the namespaces and the mounts, takes
@@ -105,8 +107,8 @@ func Keep() error {
 		var o order
 		files, err := conn.Receive(&o)
 		if err != nil {
-			if k.worker != 0 && !k.layers.Namespaces {
-				_ = unix.Kill(-k.worker, unix.SIGKILL)
+			if !k.layers.Namespaces {
+				k.endAll()
 			}
 			return nil
 		}
@@ -141,11 +143,7 @@ func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) 
 	case opSignal:
 		return nil, unix.Kill(-k.worker, syscall.Signal(o.Signal))
 	case opSignalAll:
-		// Anywhere else, -1 would mean all of the user's processes.
-		if os.Getpid() != 1 {
-			return nil, unix.Kill(-k.worker, syscall.Signal(o.Signal))
-		}
-		return nil, unix.Kill(-1, syscall.Signal(o.Signal))
+		return nil, k.signalAll(syscall.Signal(o.Signal))
 	case opWait:
 		a.Status = <-k.ended
 		k.ended <- a.Status
@@ -170,7 +168,7 @@ func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) 
 	case opSeat:
 		return k.seats.add(files[0], a)
 	case opSignalSeat:
-		return nil, k.seats.signal(files[0], syscall.Signal(o.Signal), o.Freeze)
+		return nil, k.signalSeat(o)
 	case opSeatStatus:
 		a.Status = k.seats.status(o.Worker)
 	case opHoldTool:
@@ -210,6 +208,11 @@ func (k *keeper) makeTree(o order, streams []*os.File) (given []*os.File, err er
 			return nil, err
 		}
 	}
+	if !k.layers.Namespaces && k.layers != (Layers{}) {
+		if err := becomeReaper(); err != nil {
+			return nil, err
+		}
+	}
 	if ownNetwork {
 		if err := raiseLoopback(); err != nil {
 			return nil, fmt.Errorf("starting the loopback interface: %w", err)
@@ -226,7 +229,7 @@ func (k *keeper) makeTree(o order, streams []*os.File) (given []*os.File, err er
 		}
 		given = append(given, os.NewFile(uintptr(input), "input"))
 	}
-	if ownNetwork && k.layers.filter().BrokerSockets {
+	if (ownNetwork || k.layers.OnHost()) && k.layers.filter().BrokerSockets {
 		diag, err := seccomp.OpenDiag()
 		if err != nil {
 			return given, fmt.Errorf("opening a socket to list the jail's own: %w", err)

@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -83,7 +84,7 @@ func (k *keeper) ruleset(config landlock.Config, access Access) (*os.File, error
 			err = allow(target, rights)
 			unix.Close(target)
 		}
-		if err != nil {
+		if err != nil && (k.layers.Namespaces || !errors.Is(err, unix.ENOENT)) { // on the host it may just have gone
 			ruleset.Close()
 			return nil, fmt.Errorf("a Landlock rule for %s: %w", path, err)
 		}
@@ -113,7 +114,7 @@ func (k *keeper) rights(e entry, access Access) (path string, rights uint64) {
 	case e.Kind == processes:
 		return e.Path, readDir
 	}
-	return "", 0
+	return e.Path, ll.AccessFSReadDir
 }
 
 func streamRights(stream *os.File) uint64 {

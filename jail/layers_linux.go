@@ -1,7 +1,6 @@
 package jail
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/jail/internal/seccomp"
+	"github.com/unixagent/ua/jail/internal/thread"
 )
 
 // Layers are the kernel mechanisms that a jail uses.
@@ -18,6 +18,7 @@ type Layers struct {
 	Namespaces bool
 	Landlock   int // the ABI version; 0 for none
 	Seccomp    bool
+	Deaf       bool // another program holds the seccomp listener
 	HostProc   bool // /proc is the host's, in a PID namespace of the jail's own
 	Proxy      bool // the supervisor leads connections out
 	Shared     bool // many calls share the jail
@@ -42,15 +43,67 @@ func probe() (Layers, error) {
 		}
 		l.Landlock = min(l.Landlock, int(limit))
 	}
-	_, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0)
-	l.Seccomp = err == nil
+	mode, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0)
+	if l.Seccomp = err == nil; l.Seccomp && mode != 0 {
+		_ = thread.Run(func() error {
+			l.Deaf = thread.ForbidGains(false) != nil || !seccomp.CanListen()
+			return nil
+		})
+	}
 	return l, nil
 }
 
-// lacks says what is lost for each missing layer.
+// Listens tells whether the supervisor hears of commands' system calls.
+func (l Layers) Listens() bool { return l.Seccomp && !l.Deaf }
+
+// OnHost tells a jail in which the supervisor stands in for the namespaces.
+func (l Layers) OnHost() bool { return !l.Namespaces && l.Listens() }
+
+// Confines tells whether paths can be hidden and protected.
+func (l Layers) Confines() bool { return l.Namespaces || l.OnHost() }
+
+// Weaker lists what a jail gives up that runs in spite of it, and how to get it back.
+func (l Layers) Weaker() (lost []string, remedy string) {
+	switch {
+	case l.OnHost():
+		lost = []string{
+			"a hostile program can race the check that hides secrets in the workspace and in other writable directories",
+			"commands see the host's processes with their command lines, and can slow them",
+			"commands learn the size and times of any file that they can name",
+			"commands share the host's /tmp and /dev/shm, unless sandbox.tmp is \"private\"",
+			"the jail's servers take ports of the host's loopback, where its programs reach them",
+			"processes stay if the jail's keeper is killed from outside",
+			"there is no UDP, no System V IPC, no `ua run` and no file rule, and `ua allow` shows a path only to the next jail",
+		}
+		return lost, namespaceRemedy
+	case l.Namespaces && l.Deaf:
+		lost = []string{
+			"there is no network, no undo of single commands, no limit on resources, no `ua run` and no jail that lasts between calls",
+			"the programs that a command starts are neither logged nor checked, and forbidden system calls fail without a line in the log",
+		}
+		if l.Landlock < unixSocketABI {
+			lost = append(lost, "there are no Unix sockets")
+		}
+		if l.Landlock < signalABI {
+			lost = append(lost, "a command can signal the jail's shell and other commands")
+		}
+		return lost, listenerRemedy
+	}
+	return nil, ""
+}
+
+// WeakerFor names the cause of what is Weaker.
+func (l Layers) WeakerFor() string {
+	if l.Namespaces {
+		return "another program holds the seccomp listener"
+	}
+	return errNoNamespaces.Error()
+}
+
+// lacks says what is lost for each layer that only Permissive does without.
 func (l Layers) lacks() (lost []string) {
-	if !l.Namespaces {
-		lost = append(lost, "no user namespaces: files in shown directories cannot be hidden or protected, file modes can be changed anywhere, the host's processes are listed, jobs can outlive the call, and there is no loopback and no /tmp")
+	if !l.Confines() {
+		lost = append(lost, "neither user namespaces nor a seccomp listener: files in shown directories cannot be hidden or protected, file modes can be changed anywhere, and there is no loopback and no /tmp")
 	}
 	if l.Landlock == 0 {
 		lost = append(lost, "no Landlock: only mounts guard files, and a command can reach the descriptors of another with a wider grant")
@@ -62,25 +115,32 @@ func (l Layers) lacks() (lost []string) {
 }
 
 func (l Layers) filter() seccomp.Options {
-	return seccomp.Options{BrokerSockets: l.Landlock < unixSocketABI, Offline: !l.Namespaces, Trace: l.Trace}
+	return seccomp.Options{
+		BrokerSockets: l.Landlock < unixSocketABI || l.OnHost(), Offline: !l.Confines(), Trace: l.Trace,
+		OnHost: l.OnHost(), NoOwners: l.OnHost() && l.Landlock < signalABI, Deaf: l.Deaf,
+	}
+}
+
+func (l *Layers) switches() []*bool {
+	return []*bool{&l.Namespaces, &l.Seccomp, &l.Deaf, &l.HostProc, &l.Shared, &l.Proxy, &l.Trace}
 }
 
 // args and parseLayers carry the layers on the worker's command line.
 func (l Layers) args() []string {
-	return []string{strconv.FormatBool(l.Namespaces), strconv.Itoa(l.Landlock), strconv.FormatBool(l.Seccomp), strconv.FormatBool(l.HostProc), strconv.FormatBool(l.Shared), strconv.FormatBool(l.Proxy), strconv.FormatBool(l.Trace)}
+	args := []string{strconv.Itoa(l.Landlock)}
+	for _, on := range l.switches() {
+		args = append(args, strconv.FormatBool(*on))
+	}
+	return args
 }
 
 func parseLayers(args []string) (l Layers, err error) {
-	if len(args) != 7 {
+	if len(args) != 1+len(l.switches()) {
 		return l, errors.New("only ua itself starts a worker")
 	}
-	var errs [7]error
-	l.Namespaces, errs[0] = strconv.ParseBool(args[0])
-	l.Landlock, errs[1] = strconv.Atoi(args[1])
-	l.Seccomp, errs[2] = strconv.ParseBool(args[2])
-	l.HostProc, errs[3] = strconv.ParseBool(args[3])
-	l.Shared, errs[4] = strconv.ParseBool(args[4])
-	l.Proxy, errs[5] = strconv.ParseBool(args[5])
-	l.Trace, errs[6] = strconv.ParseBool(args[6])
-	return l, cmp.Or(errs[:]...)
+	for i, on := range l.switches() {
+		*on = args[1+i] == "true"
+	}
+	l.Landlock, err = strconv.Atoi(args[0])
+	return l, err
 }

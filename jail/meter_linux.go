@@ -83,8 +83,8 @@ func (m *meter) unable() string {
 	switch {
 	case m.jail.mode == Off:
 		return "the jail is off"
-	case !m.layers.Seccomp:
-		return "there is no seccomp"
+	case !m.layers.Listens():
+		return "there is no seccomp listener"
 	case m.firstTag == 0:
 		return "ua tells commands apart by their limit on file locks, and was started under one (ulimit -Hx)"
 	}

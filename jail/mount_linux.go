@@ -149,7 +149,11 @@ func (t *tree) detached(e entry, dir bool) (int, error) {
 		return newFilesystem("tmpfs", harmless, "mode", "755")
 	case processes:
 		// Read-only, since root may write much of /proc/sys with no capability.
-		return newFilesystem("proc", harmless|unix.MOUNT_ATTR_NOEXEC|unix.MOUNT_ATTR_RDONLY)
+		fd, err := newFilesystem("proc", harmless|unix.MOUNT_ATTR_NOEXEC|unix.MOUNT_ATTR_RDONLY)
+		if err != nil { // as where a container masks parts of its own
+			err = fmt.Errorf("%w: %w", errNoNamespaces, err)
+		}
+		return fd, err
 	case ptys:
 		return newFilesystem("devpts", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NOEXEC, "ptmxmode", "666", "mode", "620")
 	case mask, spareMask, text:

@@ -35,7 +35,7 @@ type Obstacle struct {
 
 // ReadObstacle tells whether the jail keeps the host's file at an absolute path from all commands.
 func (j *Jail) ReadObstacle(path string) (_ Obstacle, found bool) {
-	if !j.layers.Namespaces {
+	if !j.layers.Confines() {
 		return Obstacle{}, false
 	}
 	p := j.planned()
@@ -43,11 +43,13 @@ func (j *Jail) ReadObstacle(path string) (_ Obstacle, found bool) {
 	if at := p.ruled.pointAt(path); at.level == unreadable {
 		return Obstacle{FileRule, path, at.source}, true
 	}
-	if exists && mode.Perm() == 0 && slices.Contains(j.Secrets(), path) {
+	if exists && (mode.Perm() == 0 || j.layers.OnHost()) && slices.Contains(j.Secrets(), path) {
 		return Obstacle{WorkspaceSecret, path, path}, true
 	}
 	base := p.base(path)
-	if base.Kind == mask {
+	if p.located[path] != "" && base.Kind == mask {
+		return Obstacle{NotShown, path, path}, true
+	} else if base.Kind == mask {
 		return Obstacle{HiddenPath, path, base.Path}, true
 	}
 	if p.shows(path) || base.Kind != bind && base.Kind != memory || fspath.WithinAny(path, []string{"/run/ua", "/dev/shm"}) {
@@ -73,7 +75,7 @@ func (j *Jail) ReadObstacle(path string) (_ Obstacle, found bool) {
 // WriteObstacle tells whether the jail keeps a grant from writing at an absolute path.
 func (j *Jail) WriteObstacle(path string, g Grant) (_ Obstacle, found bool) {
 	o, found := j.ReadObstacle(path)
-	if found && o.Rule != NotShown || !j.layers.Namespaces {
+	if found && o.Rule != NotShown || !j.layers.Confines() {
 		return o, found
 	}
 	path, _, _ = j.Files().Stat(path)

@@ -30,6 +30,12 @@ type planner struct {
 	secrets  map[string]identity // those of the workspace
 	ruled    ruled
 	notices  []string
+
+	// These are for a jail with no mounts.
+	located   map[string]string   // where what would be at a path is
+	gitCopies map[string][]string // the files for which each of git's variables stands
+	unshown   map[string]bool     // the hidden paths that Landlock keeps
+	screens   bool                // there are others
 }
 
 func plan(spec Spec, self string, private func() []string) (*planner, error) {
@@ -56,7 +62,7 @@ func plan(spec Spec, self string, private func() []string) (*planner, error) {
 		p.add(entry{Kind: pin, Path: path, Writer: never})
 	}
 	p.addGitConfig()
-	if spec.ProxyPort != 0 {
+	if spec.ProxyPort != 0 && !spec.unmounted {
 		p.addNetwork()
 	}
 	if spec.lasting {

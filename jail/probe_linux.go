@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/jail/internal/seccomp"
 	"github.com/unixagent/ua/jail/internal/thread"
 )
 
@@ -60,6 +61,9 @@ func (k *keeper) probe(c Command, output *os.File) ([]*os.File, error) {
 		if read != nil {
 			defer read.Close()
 			err = cmp.Or(err, ll.LandlockRestrictSelf(int(read.Fd()), 0))
+		}
+		if k.layers.OnHost() {
+			err = cmp.Or(err, seccomp.LoadProbe())
 		}
 		if err := errors.Join(err, thread.KeepCapabilities()); err != nil {
 			return err

@@ -79,9 +79,17 @@ func (p process) hasThread(id int) bool {
 	return false
 }
 
-// neighbours lists the processes that share a PID namespace with one.
-func neighbours(pid int) (all []process) {
-	wanted := namespaceOf(strconv.Itoa(pid))
+// neighbours lists the jail's processes, with the keeper.
+func (j *Jail) neighbours() (all []process) {
+	if !j.layers.Namespaces {
+		for _, pid := range append(descendants(j.keeper), j.keeper) {
+			if p := lookUp(pid); p.pid != 0 {
+				all = append(all, p)
+			}
+		}
+		return all
+	}
+	wanted := namespaceOf(strconv.Itoa(j.keeper))
 	for _, name := range numbered("/proc") {
 		if wanted == 0 || namespaceOf(name) != wanted {
 			continue
@@ -118,9 +126,13 @@ func numbered(dir string) (ids []string) {
 // lineage returns p and its ancestors, up to but without top. It is nil if p does not descend from top.
 func (p process) lineage(top int) (line []process) {
 	const deepest = 4096
-	for ; p.pid != 0 && len(line) < deepest; p = lookUp(p.parent) {
+	for steps := 0; p.pid != 0 && steps < deepest; steps++ {
 		if line = append(line, p); p.parent == top {
 			return line
+		} else if p.parent == 0 {
+			break
+		} else if p = lookUp(p.parent); p.pid == 0 { // it has just ended, and its children have another parent
+			line, p = nil, lookUp(line[0].pid)
 		}
 	}
 	return nil

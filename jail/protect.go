@@ -167,7 +167,7 @@ func (j *Jail) Exposes(path string) bool {
 // WritableRoots returns the host's directories that only a grant can write.
 func (j *Jail) WritableRoots() (roots []string) {
 	for _, e := range j.planned().layout {
-		if e.Kind == bind && e.Source == e.Path && e.Writer != Read && e.Writer != never {
+		if e.Kind == bind && e.Source == e.Path && e.Writer != Read && e.Writer != never && e.Path != j.Locate(cacheDir) {
 			roots = append(roots, e.Path)
 		}
 	}

@@ -30,8 +30,10 @@ const namespaceRemedy = `On Ubuntu 24.04 and later AppArmor blocks them. Install
     sudo apparmor_parser -r /etc/apparmor.d/ua
 Elsewhere, the sysctl user.max_user_namespaces must be above 0 (and
 kernel.unprivileged_userns_clone 1, where it exists), and a container needs a
-seccomp profile that allows them.
-` + lesserJail
+seccomp profile that allows them.`
+
+const listenerRemedy = `A process can have one such listener. Start ua outside the other sandbox, or turn off
+the container's interception of system calls.`
 
 const kernelRemedy = `ua needs Linux 5.19 or later with seccomp, and with landlock in the kernel's lsm= list.
 ` + lesserJail

@@ -27,7 +27,7 @@ func (j *Jail) Reshape(allowed Allowed) (later []string, err error) {
 	old := j.planned()
 	now := func(paths, before []string) []string {
 		return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-			waits := !slices.Contains(before, path) && old.holdsState(path, j.layers)
+			waits := !slices.Contains(before, path) && (old.holdsState(path) || !j.layers.Namespaces && !old.granted(path))
 			if waits {
 				later = append(later, path)
 			}
@@ -42,6 +42,14 @@ func (j *Jail) reshape(allowed Allowed) error {
 	j.granting.Lock()
 	defer j.granting.Unlock()
 	old := j.planned()
+	if !j.layers.Namespaces { // which keeps the paths that it began with
+		for _, path := range slices.Concat(old.spec.Allowed.Read, old.spec.Allowed.Write) {
+			if !slices.Contains(allowed.Write, path) && (slices.Contains(old.spec.Allowed.Write, path) || !slices.Contains(allowed.Read, path)) && slices.Contains(old.added, path) {
+				return fmt.Errorf("%s was revoked, and this jail cannot take it away: start ua again", path)
+			}
+		}
+		return nil
+	}
 	spec := old.spec
 	spec.Allowed, spec.Secrets = allowed, j.Secrets()
 	next, err := plan(spec, old.self, j.private)
@@ -53,7 +61,7 @@ func (j *Jail) reshape(allowed Allowed) error {
 	}
 	next.ruled.served = old.ruled.served
 	paths := old.differing(next)
-	if i := slices.IndexFunc(paths, func(path string) bool { return old.holdsState(path, j.layers) }); i >= 0 {
+	if i := slices.IndexFunc(paths, func(path string) bool { return old.holdsState(path) }); i >= 0 {
 		return fmt.Errorf("%s was revoked, and this jail cannot take it away: start ua again", paths[i])
 	}
 	graft := order{Op: opGraft, Entries: next.ordered()}
@@ -115,14 +123,13 @@ func (p *planner) differing(next *planner) (paths []string) {
 }
 
 // holdsState tells a path with something in it that a second tree would not share.
-func (p *planner) holdsState(path string, layers Layers) bool {
+func (p *planner) holdsState(path string) bool {
 	for _, e := range p.layout {
 		if fspath.Within(e.Path, path) && (e.Kind == memory && e.Writer != never || e.Kind == processes || e.Kind == ptys || e.Kind == layered) {
 			return true
 		}
 	}
-	served := p.ruled.served != nil && (fspath.Within(p.spec.Workspace, path) || fspath.Within(path, p.spec.Workspace) && !p.exposes(p.spec.Workspace))
-	return served || !layers.Namespaces
+	return p.ruled.served != nil && (fspath.Within(p.spec.Workspace, path) || fspath.Within(path, p.spec.Workspace) && !p.exposes(p.spec.Workspace))
 }
 
 // cut builds a tree, and gives copies of some paths in it and then in one view of it.

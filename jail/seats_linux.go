@@ -19,14 +19,19 @@ import (
 // seats are the keeper's side of a shared jail. Calls share one PID namespace,
 // so that one can see and stop another's server. Each worker gets a UTS
 // namespace as a tag, which all that it starts inherits and none can leave.
+// Without namespaces the tag is a value of seatLimit, which the filter lets no command change.
 type seats struct {
 	proc *os.Root // the jail's own, also where the tree shows the host's
 	fork chan func(forkWorker)
+	// lastTag counts down. It is 0 where the tags are namespaces.
+	lastTag uint64
 
 	mu     sync.Mutex
 	forked chan struct{}
 	ended  map[int]chan syscall.WaitStatus // by worker, until it has exited or was asked about
 }
+
+const seatLimit = unix.RLIMIT_RTTIME
 
 type forkWorker func(socket *os.File) (pid int, err error)
 
@@ -35,11 +40,19 @@ type forkWorker func(socket *os.File) (pid int, err error)
 func (k *keeper) share(o order) ([]*os.File, error) {
 	s := &k.seats
 	s.fork, s.forked, s.ended = make(chan func(forkWorker)), make(chan struct{}, 1), map[int]chan syscall.WaitStatus{}
-	proc, err := newFilesystem("proc", harmless|unix.MOUNT_ATTR_RDONLY)
-	if err != nil {
-		return nil, fmt.Errorf("%w: mounting /proc: %w", errNoNamespaces, err)
+	sys, proc := &syscall.SysProcAttr{Setsid: true}, "/proc"
+	var own unix.Rlimit
+	err := unix.Getrlimit(seatLimit, &own)
+	if o.Layers.Namespaces {
+		fd, err := newFilesystem("proc", harmless|unix.MOUNT_ATTR_RDONLY)
+		if err != nil {
+			return nil, fmt.Errorf("%w: mounting /proc: %w", errNoNamespaces, err)
+		}
+		sys.Cloneflags, proc = unix.CLONE_NEWUTS, procPath(fd)
+	} else if s.lastTag = min(own.Max, 1<<62); s.lastTag < 1<<16 {
+		return nil, errors.Join(err, errors.New("the limit on real-time CPU time leaves no room for tags"))
 	}
-	if s.proc, err = os.OpenRoot(procPath(proc)); err != nil {
+	if s.proc, err = os.OpenRoot(proc); err != nil {
 		return nil, err
 	}
 	given, err := k.makeTree(o, nil)
@@ -61,7 +74,7 @@ func (k *keeper) share(o order) ([]*os.File, error) {
 			job(func(socket *os.File) (int, error) {
 				return k.forkWorker(o.Self, &syscall.ProcAttr{
 					Files: []uintptr{null.Fd(), null.Fd(), null.Fd()},
-					Sys:   &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWUTS},
+					Sys:   sys,
 				}, socket, read)
 			})
 		}
@@ -97,10 +110,19 @@ func (s *seats) add(socket *os.File, a *answer) ([]*os.File, error) {
 	case s.forked <- struct{}{}:
 	default:
 	}
+	if s.lastTag != 0 { // the worker starts nothing before the supervisor has this answer
+		s.lastTag--
+		a.Tag = s.lastTag
+		return nil, unix.Prlimit(a.Worker, seatLimit, &unix.Rlimit{Cur: a.Tag, Max: a.Tag}, nil)
+	}
 	var tag *os.File
 	err := s.inProc(func(proc int) error {
 		fd, err := unix.Openat(proc, strconv.Itoa(a.Worker)+"/ns/uts", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-		tag = os.NewFile(uintptr(fd), "tag")
+		var st unix.Stat_t
+		if tag = os.NewFile(uintptr(fd), "tag"); err == nil {
+			err = unix.Fstat(fd, &st)
+		}
+		a.Tag = st.Ino
 		return err
 	})
 	if err != nil {
@@ -156,22 +178,18 @@ func (s *seats) status(worker int) syscall.WaitStatus {
 	}
 }
 
-// signal signals every process with a tag. With freeze, the others stand still
+// signalSeat signals every process with a tag. With Freeze, the others stand still
 // meanwhile: only a signal to all reaches a process that keeps forking away.
-func (s *seats) signal(tag *os.File, sig syscall.Signal, freeze bool) error {
-	defer tag.Close()
-	var wanted unix.Stat_t
-	if err := unix.Fstat(int(tag.Fd()), &wanted); err != nil {
-		return err
-	}
-	if freeze {
+func (k *keeper) signalSeat(o order) error {
+	s := &k.seats
+	if o.Freeze {
 		stopped := map[int]bool{}
-		for _, pid := range s.ids(".") {
+		for _, pid := range s.members() {
 			stopped[pid] = s.isStopped(pid)
 		}
-		_ = unix.Kill(-1, unix.SIGSTOP)
+		_ = k.signalAll(unix.SIGSTOP)
 		defer func() {
-			for _, pid := range s.ids(".") {
+			for _, pid := range s.members() {
 				if !stopped[pid] {
 					_ = unix.Kill(pid, unix.SIGCONT)
 				}
@@ -179,13 +197,20 @@ func (s *seats) signal(tag *os.File, sig syscall.Signal, freeze bool) error {
 		}()
 	}
 	return s.inProc(func(proc int) error {
-		for _, pid := range s.ids(".") {
-			if pid != 1 && s.hasTag(proc, pid, wanted.Ino) {
-				_ = unix.Kill(pid, sig) // it may have ended
+		for _, pid := range s.members() {
+			if pid != 1 && s.hasTag(proc, pid, o.Tag) {
+				_ = unix.Kill(pid, syscall.Signal(o.Signal)) // it may have ended
 			}
 		}
 		return nil
 	})
+}
+
+func (s *seats) members() []int {
+	if s.lastTag != 0 {
+		return descendants(os.Getpid())
+	}
+	return s.ids(".")
 }
 
 // ids lists the processes, or a process's threads.
@@ -207,6 +232,9 @@ func (s *seats) ids(dir string) (ids []int) {
 // hasTag asks each thread, since any may be ending. A process that hides its
 // tag, by running a program that it cannot read, counts as every call's.
 func (s *seats) hasTag(proc, pid int, tag uint64) (hidden bool) {
+	if limit := new(unix.Rlimit); s.lastTag != 0 {
+		return unix.Prlimit(pid, seatLimit, nil, limit) == nil && limit.Max == tag
+	}
 	tasks := strconv.Itoa(pid) + "/task"
 	for _, tid := range s.ids(tasks) {
 		var st unix.Stat_t

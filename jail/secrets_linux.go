@@ -14,14 +14,15 @@ import (
 
 // identity tells a file from a later one of the same name. It is zero for none.
 type identity struct {
-	inode uint64
-	born  unix.StatxTimestamp
+	device [2]uint32
+	inode  uint64
+	born   unix.StatxTimestamp
 }
 
 func identityOf(path string) identity {
 	var st unix.Statx_t
 	_ = unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_INO|unix.STATX_BTIME, &st)
-	return identity{st.Ino, st.Btime}
+	return identity{[2]uint32{st.Dev_major, st.Dev_minor}, st.Ino, st.Btime}
 }
 
 // watchlist holds the secrets in shown directories, as they were when the jail last hid them.
@@ -32,6 +33,9 @@ type watchlist struct {
 	ruled     map[entry]identity // the mounts of the file rules
 	// masked is apart from mu, which is held while the keeper waits for the file server.
 	masked sync.Map
+	// identities are those of the workspace's, for a jail that has no masks.
+	identities sync.Map
+	hasSecrets bool
 }
 
 func (w *watchlist) watch(p *planner) {
@@ -52,8 +56,18 @@ func (w *watchlist) watch(p *planner) {
 		}
 	}
 	maps.Copy(w.workspace, p.secrets)
+	for _, id := range p.secrets {
+		w.note(id)
+	}
 	for _, path := range slices.Concat(p.watched, slices.Collect(maps.Keys(p.secrets))) {
 		w.masked.Store(path, true)
+	}
+}
+
+func (w *watchlist) note(secret identity) {
+	if secret != (identity{}) {
+		w.identities.Store(secret, true)
+		w.hasSecrets = true
 	}
 }
 
@@ -108,16 +122,26 @@ func (w *watchlist) secretIn(dir string) (secret string) {
 func (j *Jail) hide(files map[string]identity, path string) (err error) {
 	if now := identityOf(path); now != files[path] {
 		j.secrets.masked.Store(path, true)
-		if _, _, err = j.ask(order{Op: opMask, Entries: []entry{{Kind: mask, Path: path}}}); err == nil {
+		if _, builtIn := j.secrets.files[path]; !builtIn {
+			j.secrets.note(now)
+		}
+		if err = j.changeMask(mask, path); err == nil {
 			files[path] = now
 		}
 	}
 	return err
 }
 
+func (j *Jail) changeMask(how kind, path string) (err error) {
+	if j.layers.Namespaces {
+		_, _, err = j.ask(order{Op: opMask, Entries: []entry{{Kind: how, Path: path}}})
+	}
+	return err
+}
+
 // SetSecrets changes the Spec's Secrets. Of the earlier ones it shows only those named as visible.
 func (j *Jail) SetSecrets(secret, visible []string) error {
-	if !j.layers.Namespaces {
+	if !j.layers.Confines() {
 		return nil
 	}
 	w, p := &j.secrets, j.planned()
@@ -125,10 +149,11 @@ func (j *Jail) SetSecrets(secret, visible []string) error {
 	defer w.mu.Unlock()
 	for path := range w.workspace {
 		if slices.Contains(visible, path) {
-			if _, _, err := j.ask(order{Op: opMask, Entries: []entry{{Kind: unmask, Path: path}}}); err != nil {
+			if err := j.changeMask(unmask, path); err != nil {
 				return err
 			}
 			w.masked.Delete(path)
+			w.identities.Delete(identityOf(path))
 		}
 		if !slices.Contains(secret, path) {
 			delete(w.workspace, path)

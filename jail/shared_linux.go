@@ -11,7 +11,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/unixagent/ua/internal/wire"
-	"github.com/unixagent/ua/jail/internal/seccomp"
 )
 
 // Share makes a jail for many calls, each of which gets a Seat.
@@ -22,16 +21,16 @@ func (j *Jail) Share(spec Spec) error {
 		return err
 	}
 	if j.root = files[0]; len(files) > 1 {
-		j.diag, j.sockets = files[1], seccomp.NewSockets(files[1])
+		j.takeSockets(files[1])
 	}
 	return nil
 }
 
-// buildWhole builds a jail that is of no use without namespaces and seccomp.
+// buildWhole builds a jail that is of no use without a seccomp listener.
 // The order can be completed once the jail is planned.
 func (j *Jail) buildWhole(kind op, spec Spec, streams []*os.File, complete func(*order)) ([]*os.File, error) {
-	if !j.layers.Namespaces || !j.layers.Seccomp {
-		return nil, errors.New("one jail for many calls needs user namespaces and seccomp, and a sandbox.mode other than \"off\"")
+	if !j.layers.Listens() {
+		return nil, errors.New("one jail for many calls needs a seccomp listener, and a sandbox.mode other than \"off\"")
 	}
 	build, err := j.prepare(kind, spec, streams)
 	if err != nil {
@@ -42,7 +41,10 @@ func (j *Jail) buildWhole(kind op, spec Spec, streams []*os.File, complete func(
 	}
 	a, files, err := j.ask(build, streams...)
 	if a.Blocked {
-		return nil, fmt.Errorf("refusing to run without a jail: %w.\n%s", err, namespaceRemedy)
+		if err := j.retreat(err); err != nil {
+			return nil, err
+		}
+		return j.buildWhole(kind, spec, streams, complete)
 	} else if err != nil {
 		return nil, fmt.Errorf("building the jail: %w", err)
 	}
@@ -57,8 +59,9 @@ type Seat struct {
 	jail   *Jail
 	worker int
 
-	mu  sync.Mutex
-	tag *os.File // nil once it is closed
+	mu   sync.Mutex
+	tag  uint64     // 0 once it is closed
+	held []*os.File // which keeps the tag from going to another
 }
 
 // Seat starts a worker in a shared jail.
@@ -73,7 +76,7 @@ func (j *Jail) Seat() (*Seat, error) {
 		conn.Close()
 		return nil, err
 	}
-	return &Seat{Conn: conn, jail: j, worker: a.Worker, tag: files[0]}, nil
+	return &Seat{Conn: conn, jail: j, worker: a.Worker, tag: a.Tag, held: files}, nil
 }
 
 // Signal signals the seat's processes, however they have detached themselves.
@@ -85,8 +88,8 @@ func (s *Seat) Signal(signal syscall.Signal) {
 func (s *Seat) order(o order) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.tag != nil {
-		_, _, _ = s.jail.ask(o, s.tag) // it fails only when the jail has ended
+	if o.Tag = s.tag; s.tag != 0 {
+		_, _, _ = s.jail.ask(o) // it fails only when the jail has ended
 	}
 }
 
@@ -108,8 +111,8 @@ func (s *Seat) Close() {
 	s.Conn.Close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tag.Close()
-	s.tag = nil
+	wire.CloseAll(s.held)
+	s.tag = 0
 }
 
 // StartDir returns where a call from the host's dir starts in a shared jail,
@@ -126,12 +129,23 @@ func (j *Jail) StartDir(dir string) (start, notice string) {
 		}
 		return path, notice
 	}
+	if j.layers.OnHost() {
+		return onHost, outsideNotice(dir, j.planned().spec.Workspace)
+	}
 	return nowhereDir, fmt.Sprintf("%s is outside the workspace, so the command starts in the empty %s; --read or --workspace shows it", dir, nowhereDir)
 }
 
 // OpenPty makes a pty of the jail's own, which its commands can open by name.
 func (j *Jail) OpenPty() (master, slave *os.File, err error) {
-	if master, err = j.Files().open("/dev/pts/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK); err != nil {
+	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_NONBLOCK
+	if j.layers.OnHost() {
+		var fd int
+		fd, err = j.ptys.OpenMaster(flags)
+		master = os.NewFile(uintptr(fd), "/dev/ptmx")
+	} else {
+		master, err = j.Files().open("/dev/pts/ptmx", flags)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	var fd uintptr

@@ -80,7 +80,7 @@ func (j *Jail) receivers(s seccomp.Signal, sender process) []process {
 	case s.ID > 0 && (s.ID == sender.id || s.ID == sender.thread || s.Thread && sender.hasThread(s.ID)):
 		return []process{sender}
 	}
-	all := neighbours(j.keeper)
+	all := j.neighbours()
 	named := slices.DeleteFunc(slices.Clone(all), func(p process) bool {
 		switch {
 		case s.ID == 0:

@@ -24,6 +24,8 @@ type Program struct {
 	AllSignals bool
 	// Journal tells the supervisor of every change that it makes to a file.
 	Journal bool
+	// Screened is what Jail.Screens has said.
+	Screened bool
 
 	// Listen hands the program's seccomp listener to the supervisor. It is
 	// called before the program starts.
@@ -50,12 +52,12 @@ type launcher struct {
 }
 
 // shows is what a command's filter shows the supervisor beyond the usual.
-type shows struct{ allSignals, changes bool }
+type shows struct{ allSignals, changes, reads bool }
 
 // Spawn runs a program under a grant. A failure of the exec itself is an
 // *fs.PathError.
 func (c *Cell) Spawn(grant []*os.File, p Program) error {
-	l, wanted := c.spare.Swap(nil), shows{p.AllSignals, p.Journal}
+	l, wanted := c.spare.Swap(nil), shows{p.AllSignals, p.Journal, p.Screened}
 	if l == nil || l.grant != identify(grant) || l.shows != wanted {
 		l.dismiss()
 		l = c.newLauncher(grant, wanted)
@@ -132,7 +134,7 @@ func (c *Cell) confineForProgram(grant []*os.File, s shows) (listener int, err e
 		return -1, nil
 	}
 	filter := c.layers.filter()
-	filter.Network, filter.Journal = c.layers.Proxy, s.changes
+	filter.Network, filter.Journal, filter.Reads = c.layers.Proxy, s.changes, s.reads
 	filter.HostProc = c.layers.HostProc && len(grant) == 0 // it is too slow for a build, and ps only reads
 	filter.SignalsUpTo = signalsUpTo
 	return seccomp.LoadCommand(filter)

@@ -9,9 +9,10 @@ import "github.com/unixagent/ua/internal/filerule"
 // Mode says what happens when the kernel cannot give the whole jail.
 type Mode string
 
-// The modes, named as in the config.
+// The modes. All but the first are named as in the config.
 const (
-	Strict     Mode = "strict"     // refuse to run
+	Whole      Mode = "whole"      // refuse to run
+	Strict     Mode = "strict"     // do without namespaces or a listener, and else refuse
 	Permissive Mode = "permissive" // use what there is
 	Off        Mode = "off"        // confine nothing
 )
@@ -71,14 +72,16 @@ type Spec struct {
 	Limits Limits
 
 	SharedTmp bool   // show the host's /tmp
+	OwnTmp    bool   // never show it, even where the jail can have no /tmp of its own
 	OnlyReads bool   // no command will write the downloads, which saves time
 	Host      bool   // show the whole machine, read-only
 	Trace     bool   // tell the Watcher of every path
 	Terminal  string // the path of the jail's pty, if it has one
 
-	caches  *caches
-	lasting bool  // the jail serves many calls
-	tool    *Tool // the jail is for an agent tool itself
+	caches    *caches
+	unmounted bool  // the jail has no mount namespace
+	lasting   bool  // the jail serves many calls
+	tool      *Tool // the jail is for an agent tool itself
 }
 
 // FUSE says whether the workspace may be served through FUSE, for the Files that mounts cannot hold.

@@ -9,6 +9,8 @@ import (
 
 // Watcher is told what one command tries. Its functions run concurrently.
 type Watcher struct {
+	// Grant is the command's.
+	Grant Grant
 	// Violation reports a system call that only an escape would make. The
 	// process is killed once it returns.
 	Violation func(call, reason string)
@@ -37,7 +39,9 @@ type Touch = seccomp.Touch
 // started have ended.
 func (j *Jail) Watch(listener *os.File, w Watcher) {
 	h := seccomp.Handlers{Violation: w.Violation, Refused: w.Refused, Attach: w.Attach, Sockets: j.sockets, Unbrokered: !j.layers.filter().BrokerSockets}
-	h.Journal = j.journal(w.Changing)
+	if h.Journal = j.journal(w.Changing); j.layers.OnHost() {
+		h.Guard = j.guard(w.Grant)
+	}
 	var f family
 	defer w.Account.Close()
 	h.Started = func(pid int) {

@@ -2,6 +2,7 @@ package netproxy
 
 import (
 	"encoding/binary"
+	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -66,6 +67,22 @@ func (p *Proxy) ServeDNS(conn net.PacketConn) {
 		if reply, err := p.names.answer(query[:n]); err == nil {
 			_, _ = conn.WriteTo(reply, from) // a resolver asks again
 		}
+	}
+}
+
+// ServeDNSOverTCP is ServeDNS for one connection, which it closes.
+func (p *Proxy) ServeDNSOverTCP(conn net.Conn) {
+	defer conn.Close()
+	for size := uint16(0); binary.Read(conn, binary.BigEndian, &size) == nil; {
+		query := make([]byte, size)
+		if _, err := io.ReadFull(conn, query); err != nil {
+			return
+		}
+		reply, err := p.names.answer(query)
+		if err != nil {
+			return
+		}
+		_, _ = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(reply))), reply...)) // the next read fails too
 	}
 }
 

@@ -129,7 +129,7 @@ func (f *frame) spawn(p process, j *job, streams *streams, umask int) error {
 		}
 		defer started(0)
 		return f.cell.Spawn(p.grant, jail.Program{
-			Path: p.path, Args: p.args, Umask: umask, AllSignals: p.AllSignals, Journal: p.Journal,
+			Path: p.path, Args: p.args, Umask: umask, AllSignals: p.AllSignals, Journal: p.Journal, Screened: p.Screened,
 			Attr: &syscall.ProcAttr{Dir: f.hc.Dir, Env: env, Files: streams.fds, Sys: sys},
 			Listen: func(listener *os.File) error {
 				return f.link.tell(wire.Request{Op: wire.Listening, ID: p.ID, Jobs: jobOf(f.ctx) != nil}, listener)

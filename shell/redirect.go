@@ -74,12 +74,11 @@ func (f *frame) openFile(name string, flags int) (io.ReadWriteCloser, error) {
 	path := fspath.Join(f.hc.Dir, name)
 	f.noteOpen(path)
 	if flags&unix.O_ACCMODE == unix.O_RDONLY {
-		if f.setup.TellReads {
-			if _, err := f.ask(wire.Request{Op: wire.MayRead, Path: path}); err != nil {
-				return nil, err
-			}
+		p, err := f.askToOpen(path, false)
+		if err != nil {
+			return nil, err
 		}
-		file, err := f.openUnder(nil, name, path, flags)
+		file, err := f.openUnder(p, name, path, flags)
 		if err != nil {
 			f.missed("< "+name, path)
 		}
@@ -91,13 +90,24 @@ func (f *frame) openFile(name string, flags int) (io.ReadWriteCloser, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	file, err := f.openUnder(p.grant, name, path, flags)
+	file, err := f.openUnder(p, name, path, flags)
 	f.finish(p, statusOf(err))
 	return file, err
 }
 
-func (f *frame) openUnder(grant []*os.File, name, path string, flags int) (io.ReadWriteCloser, error) {
-	file, err := f.cell.Open(grant, path, flags, f.vars.umask())
+// askToOpen is for the read-only grant, which needs no question where the jail has mounts.
+func (f *frame) askToOpen(path string, writes bool) (permit, error) {
+	if !f.setup.TellReads {
+		return permit{}, nil
+	}
+	return f.ask(wire.Request{Op: wire.MayRead, Path: path, Truncate: writes})
+}
+
+func (f *frame) openUnder(p permit, name, path string, flags int) (io.ReadWriteCloser, error) {
+	if p.Errno != 0 {
+		return nil, openError(name, unix.Errno(p.Errno))
+	}
+	file, err := f.cell.Open(p.grant, cmp.Or(p.Path, path), p.Path != "", flags, f.vars.umask())
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, openError(name, failure.Err)
 	} else if err != nil {

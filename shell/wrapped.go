@@ -88,7 +88,11 @@ func forBash(text string, wrap wire.Wrap) string {
 
 // leaveNote writes a file for the tool, under the read-only grant.
 func (f *frame) leaveNote(path, text string) error {
-	file, err := f.openUnder(nil, path, path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NONBLOCK)
+	p, err := f.askToOpen(path, true)
+	if err != nil {
+		return err
+	}
+	file, err := f.openUnder(p, path, path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NONBLOCK)
 	if err != nil {
 		return f.fail(1, "%s", strings.TrimPrefix(err.Error(), "ua: "))
 	}

@@ -95,6 +95,12 @@ func printHealth(w io.Writer, h supervisor.Health) {
 	for _, notice := range h.Notices {
 		row("notice", notice)
 	}
+	for _, lost := range h.Weaker {
+		row("weaker", lost)
+	}
+	if h.Remedy != "" {
+		fmt.Fprintf(w, "\nThe jail is weaker because %s.\n%s\n", h.WeakerFor, h.Remedy)
+	}
 	if h.Problem != "" {
 		fmt.Fprintf(w, "\n%s\n", escapeLines(h.Problem))
 	}

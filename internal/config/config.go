@@ -66,6 +66,7 @@ type Config struct {
 type Sandbox struct {
 	Enabled       bool
 	Mode          string
+	AllowWeaker   bool
 	WritablePaths []string
 	ReadablePaths []string
 	DeniedPaths   []string
@@ -162,6 +163,7 @@ func defaults() *Config {
 			Mode:          "strict",
 			WritablePaths: []string{"$CWD"},
 			Tmp:           "auto",
+			AllowWeaker:   true,
 			Network:       "proxy",
 			Registries:    "allow",
 

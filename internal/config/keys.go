@@ -22,6 +22,7 @@ func (c *Config) keys() []key {
 	return slices.Concat(c.DLP.keys(), c.MCP.keys(), c.auditKeys(), c.serveKeys(), []key{
 		{"sandbox.enabled", boolean(&s.Enabled)},
 		{"sandbox.mode", oneOf(&s.Mode, "strict", "permissive", "off")},
+		{"sandbox.allow_weaker", boolean(&s.AllowWeaker)},
 		{"sandbox.writable_paths", list(&s.WritablePaths, filePath)},
 		{"sandbox.readable_paths", list(&s.ReadablePaths, filePath)},
 		{"sandbox.denied_paths", list(&s.DeniedPaths, filePath)},

@@ -22,7 +22,7 @@ const ProjectFile = ".unixagent.toml"
 
 // usersOwn are how the settings begin that no project can widen. They would let it run a
 // program on the host, take the user's key, go unlogged, answer its own questions, or drop what undo has saved.
-var usersOwn = []string{"sandbox.enabled", "sandbox.mode", "llm.provider", "llm.base_url", "llm.api_key_cmd", "audit.", "serve.", "approval.server", "run.state_paths", "dlp.log_bodies",
+var usersOwn = []string{"sandbox.enabled", "sandbox.mode", "sandbox.allow_weaker", "llm.provider", "llm.base_url", "llm.api_key_cmd", "audit.", "serve.", "approval.server", "run.state_paths", "dlp.log_bodies",
 	"fuse.enable_command", "fuse.marker_file",
 	"undo.enabled", "undo.keep_checkpoints", "undo.keep_calls", "undo.retain_days", "undo.max_total_mb", "undo.max_file_mb"}
 
@@ -135,6 +135,7 @@ func (c *Config) tightens(before *Config) bool {
 	s.DeniedPaths, s.DeniedDomains, s.DeniedNetworks = old.DeniedPaths, old.DeniedDomains, old.DeniedNetworks
 	later(&s.Enabled, old.Enabled, false, true)
 	later(&s.Mode, old.Mode, "off", "permissive", "strict")
+	later(&s.AllowWeaker, old.AllowWeaker, true, false)
 	later(&s.Tmp, old.Tmp, "shared", "auto", "private")
 	later(&s.Network, old.Network, "full", "proxy", "none")
 	later(&s.Registries, old.Registries, "allow", "ask")

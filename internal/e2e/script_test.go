@@ -44,7 +44,9 @@ func runScripts(t *testing.T, dir string, env ...string) {
 			return err
 		},
 		Condition: func(name string) (bool, error) {
-			if name != "root" {
+			if name == "weaker" {
+				return weaker(), nil
+			} else if name != "root" {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
 			return os.Getuid() == 0, nil

@@ -154,7 +154,7 @@ func (c *command) watcher() jail.Watcher {
 			c.violation("connect", "a socket of the host's: "+socket,
 				fmt.Sprintf("refused to connect %s to %s: the jail reaches only sockets that were made inside it, and those that are granted. The user can add it to sandbox.unix_sockets in %s.", quote(c.text), socket, c.run.w.s.Config.File))
 		},
-		Attach: c.attach, Exec: c.exec, Signal: c.judgeSignal, Touched: c.noteTouch,
+		Grant: c.grant, Attach: c.attach, Exec: c.exec, Signal: c.judgeSignal, Touched: c.noteTouch,
 	}
 }
 

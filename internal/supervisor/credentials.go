@@ -151,7 +151,7 @@ func (o *outfit) signing(args []string) []need {
 			_ = os.Remove(link) // the next line reports it
 			err = os.Symlink(self, link)
 		}
-		o.git = append(o.git, [2]string{"gpg.program", filepath.Join(jail.SettingsDir, credential.SignerName)})
+		o.git = append(o.git, [2]string{"gpg.program", filepath.Join(o.s.jail().Locate(jail.SettingsDir), credential.SignerName)})
 		o.listen(credential.SignerSocket, user.ServeSigner)
 		return err
 	}}}

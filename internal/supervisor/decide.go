@@ -29,6 +29,7 @@ func (r *run) decide(request wire.Request) (reply wire.Order, grant []*os.File) 
 		no = r.screen(request)
 	case wire.MayRead:
 		r.noteReading([]string{"<", request.Path}, request.Dir)
+		r.mayOpen(request, jail.Grant{}, &reply)
 	default:
 		grant, no = r.permit(request, &reply)
 	}
@@ -129,6 +130,9 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 		}
 	}
 	c.undoable = !slices.Contains(r.ledger.Allow, guard.Write) && slices.ContainsFunc(parts, func(p approval.Part) bool { return p.Undoable })
+	if reply.Screened = s.jail().Screens(); request.Op == wire.MayWrite {
+		r.mayOpen(request, c.grant, reply)
+	}
 	c.kills = endsProcesses(v)
 	reply.AllSignals = c.kills || !s.Config.Signals.IsEmpty()
 	c.beginning = beginningOf(request.Args)
@@ -159,6 +163,14 @@ func (r *run) permit(request wire.Request, reply *wire.Order) (grant []*os.File,
 		reply.Withhold = s.searchPaths()
 	}
 	return grant, nil
+}
+
+// mayOpen stands in for the mounts that a jail lacks. A nested shell's files are opened under its caller's filter.
+func (r *run) mayOpen(request wire.Request, g jail.Grant, reply *wire.Order) {
+	if r.w.caller == nil {
+		path, errno := r.w.s.jail().MayOpen(request.Path, g, request.Op == wire.MayWrite || request.Truncate)
+		reply.Path, reply.Errno = path, int(errno)
+	}
 }
 
 // noteReading keeps a script's output from the model once it names a private

@@ -34,6 +34,10 @@ type Health struct {
 	// Withheld are those that read-only commands do not get.
 	Withheld []string `json:"withheld_variables"`
 	Notices  []string `json:"notices"`
+	// Weaker lists what this machine's jail gives up, for a cause that has a Remedy.
+	Weaker    []string `json:"weaker,omitempty"`
+	WeakerFor string   `json:"weaker_for,omitempty"`
+	Remedy    string   `json:"remedy,omitempty"`
 	// Tools has the lines that set each agent tool up.
 	Tools   []agent.Setup `json:"tools"`
 	Problem string        `json:"problem,omitempty"`
@@ -125,7 +129,9 @@ func (h *Health) tryJail(o Options) error {
 		return err
 	}
 	defer s.Close()
-	h.Mode = string(s.mode())
+	if h.Mode = string(s.mode()); s.mode() == jail.Whole {
+		h.Mode = string(jail.Strict)
+	}
 	h.Workspace, h.Withheld = s.workspace, append(h.Withheld, s.searchPaths()...)
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
@@ -141,7 +147,10 @@ func (h *Health) tryJail(o Options) error {
 	}
 	layers := s.jail().Layers()
 	h.Namespaces, h.LandlockABI, h.Seccomp = layers.Namespaces, layers.Landlock, layers.Seccomp
-	h.Limits, h.Notices = s.held(), append(h.Notices, s.notices()...)
+	if h.Weaker, h.Remedy = layers.Weaker(); h.Weaker != nil {
+		h.WeakerFor = layers.WeakerFor()
+	}
+	h.Limits, h.Notices = s.held(), append(h.Notices, s.lastingNotices()...)
 	for _, r := range s.jail().FileRules() {
 		rule := FileRule{Source: r.Source, Action: r.Action.String(), Operations: strings.Split(r.Ops.String(), ", "), Paths: []string{}, HeldBy: r.By}
 		for _, pattern := range r.Patterns {

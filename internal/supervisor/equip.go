@@ -40,13 +40,13 @@ type outfit struct {
 func (r *run) equip(c *command, v guard.Verdict, request wire.Request) (wire.Outfit, error) {
 	s := r.w.s
 	c.route = &route{c: c, s: s, sockets: map[string]string{}}
-	if layers := s.jail().Layers(); v.Class == guard.Network && layers.Seccomp && !layers.Namespaces && s.Config.Sandbox.Network != "none" {
-		say(s.remarks, quote(c.text)+" runs without the network: the proxy needs user namespaces, which this machine does not give. `ua doctor` says how to get them.")
+	if layers := s.jail().Layers(); v.Class == guard.Network && layers.Seccomp && layers.Deaf && s.Config.Sandbox.Network != "none" {
+		say(s.remarks, quote(c.text)+" runs without the network: the proxy needs the seccomp listener, which another program holds. `ua doctor` has the remedy.")
 	}
 	if v.Class == guard.Network && s.Config.Sandbox.Network == "none" {
 		say(s.remarks, quote(c.text)+` reaches only the jail's loopback, since sandbox.network = "none". Do not retry; tell the user.`)
 	}
-	if c.route.answers = map[string]*netproxy.Refusal{}; r.w.caller != nil || request.Op == wire.MayWrite || v.Class == guard.ReadOnly || !s.jail().Layers().Namespaces {
+	if c.route.answers = map[string]*netproxy.Refusal{}; r.w.caller != nil || request.Op == wire.MayWrite || v.Class == guard.ReadOnly || !s.jail().Layers().Confines() {
 		return wire.Outfit{}, nil
 	}
 	o := &outfit{route: c.route}
@@ -198,7 +198,7 @@ func (o *outfit) disarm() {
 	editor := cmp.Or(environ.Get(user.Env, "GIT_EDITOR"), environ.Get(user.Env, "VISUAL"), environ.Get(user.Env, "EDITOR"), "vi")
 	o.given, o.Alone, o.Env = true, true, env
 	o.set("PATH="+strings.Join(search, ":"), "GIT_PAGER=cat", "GH_PAGER=cat", "GIT_EDITOR="+editor, "GIT_SEQUENCE_EDITOR="+editor,
-		"GIT_ALLOW_PROTOCOL=https:http:ssh", "GIT_ASKPASS=", "GH_CONFIG_DIR="+jail.SettingsDir+"/gh", "GH_NO_UPDATE_NOTIFIER=1")
+		"GIT_ALLOW_PROTOCOL=https:http:ssh", "GIT_ASKPASS=", "GH_CONFIG_DIR="+s.jail().Locate(jail.SettingsDir)+"/gh", "GH_NO_UPDATE_NOTIFIER=1")
 	o.git = append(o.git, o.repository.Disarm()...)
 }
 

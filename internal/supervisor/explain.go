@@ -124,7 +124,7 @@ func (r *run) explain() {
 	l.mu.Lock()
 	named, failed, drivers := l.named, l.failed, l.drivers
 	l.mu.Unlock()
-	if r.chore || len(named)+len(failed)+len(drivers) == 0 || !r.w.s.jail().Layers().Namespaces {
+	if r.chore || len(named)+len(failed)+len(drivers) == 0 || !r.w.s.jail().Layers().Confines() {
 		return
 	}
 	output := r.w.s.heard.text()

@@ -49,7 +49,7 @@ func (s *Session) serveNames() {
 	n, j := &s.network, s.jail()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.resolves == j {
+	if n.resolves == j || !j.Layers().Namespaces {
 		return
 	}
 	if conn, err := j.ListenForNames(); err == nil {

@@ -70,7 +70,7 @@ func (s *Session) overhear(streams [3]*os.File) (_ [3]*os.File, err error) {
 		s.heard.settle = append(s.heard.settle, func() { s.relay.Listen(&s.heard) })
 	}
 	info, err := streams[2].Stat()
-	if err != nil || streams[2] != os.Stderr || term.IsTerminal(2) || isNull(info) || !s.jail().Layers().Namespaces {
+	if err != nil || streams[2] != os.Stderr || term.IsTerminal(2) || isNull(info) || !s.jail().Layers().Confines() {
 		return streams, nil
 	}
 	// On descriptor 2 itself, a broken pipe would end ua.

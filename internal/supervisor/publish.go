@@ -19,6 +19,9 @@ func (s *Session) publish() (notices []string) {
 		if s.mode() == jail.Off {
 			break // its servers are the host's already
 		}
+		if s.jail().Layers().OnHost() && p.Host == p.Jail {
+			continue // likewise
+		}
 		l, err := net.Listen("tcp4", "127.0.0.1:"+strconv.Itoa(p.Host))
 		if err != nil {
 			notices = append(notices, fmt.Sprintf("the jail's port %d is not published: %v", p.Jail, err))

@@ -93,6 +93,12 @@ func (r *route) divert(to netip.AddrPort, jailListens func() bool) (serve func(n
 		addr = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 	}
 	switch d := (netproxy.Destination{Host: addr.String(), Port: to.Port()}); {
+	case d.Port == 53 && s.jail().Layers().OnHost() && !jailListens():
+		return r.inBackground(func(conn net.Conn) {
+			if conn != nil {
+				s.proxy().ServeDNSOverTCP(conn)
+			}
+		}), nil
 	case !addr.IsLoopback():
 	case int(d.Port) == s.proxyPort():
 		return r.inBackground(func(conn net.Conn) {

@@ -66,6 +66,7 @@ type common struct {
 	limited  limited
 	toolJail *jail.Jail // under `ua run`
 
+	weaker   sync.Once
 	findBash sync.Once
 	bashPath string
 }
@@ -184,6 +185,8 @@ func (s *Session) mode() jail.Mode { return modeOf(s.Config) }
 func modeOf(c *config.Config) jail.Mode {
 	if !c.Sandbox.Enabled {
 		return jail.Off
+	} else if !c.Sandbox.AllowWeaker && c.Sandbox.Mode != string(jail.Off) {
+		return jail.Whole
 	}
 	return jail.Mode(c.Sandbox.Mode)
 }
@@ -260,7 +263,7 @@ func (s *Session) startWorker(conn *wire.Conn, setup wire.Setup, source string, 
 	w.place = place{dir: s.dir, path: environ.Get(setup.Env, "PATH")}
 	w.setup, setup.Jailed = setup, s.mode() != jail.Off
 	setup.Granted = s.jail().Granted()
-	setup.TellReads = setup.Kind != wire.OneScript && !s.jail().Layers().Namespaces
+	setup.TellReads = s.jail().Layers().OnHost() || setup.Kind != wire.OneScript && !s.jail().Layers().Namespaces
 	go w.listen()
 	return w, conn.Send(wire.Order{Kind: wire.Start, Setup: setup}, streams...)
 }

@@ -40,7 +40,7 @@ func (s *Session) trust(env []string) {
 		}).ProxyFunc()
 	})
 	s.trusted.settings = sync.OnceValue(func() registry.Settings {
-		settings := registry.Read(s.Config.Home, env, jail.SettingsDir, isOwn)
+		settings := registry.Read(s.Config.Home, env, s.jail().Locate(jail.SettingsDir), isOwn)
 		if err := s.copySettings(settings.Files); err != nil {
 			say(s.remarks, "the jail's package managers do not get your mirrors: "+err.Error())
 		}
@@ -65,7 +65,7 @@ func (s *Session) copySettings(files map[string]string) (err error) {
 			_ = os.Remove(filepath.Join(s.settingsDir(), name)) // no variable names it, so an old copy would count
 		}
 	}
-	cache, failure := s.jail().Files().OpenRoot(jail.CacheDir)
+	cache, failure := s.jail().Files().OpenRoot(s.jail().Locate(jail.CacheDir))
 	if failure != nil {
 		return cmp.Or(err, failure)
 	}
@@ -90,5 +90,5 @@ func (s *Session) putSetting(name, text string) (string, error) {
 			return "", err
 		}
 	}
-	return filepath.Join(jail.SettingsDir, name), nil
+	return filepath.Join(s.jail().Locate(jail.SettingsDir), name), nil
 }

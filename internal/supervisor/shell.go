@@ -66,7 +66,7 @@ func (s *Session) Shell(setup wire.Setup, script Script) (Exit, error) {
 	if report.Vacant {
 		s.jail().Vacated()
 	}
-	if report.Jobs && s.jail().Layers().Namespaces {
+	if report.Jobs && s.jail().Layers().Confines() {
 		say(s.remarks, "ended the background jobs: they do not outlive the call")
 	}
 	exit := Exit{Status: report.Status, Signal: syscall.Signal(report.Signal)}

@@ -56,6 +56,7 @@ func (s *Session) configuredSpec() jail.Spec {
 		OnlyReads: s.reader,
 		ProxyPort: s.proxyPort(),
 		SharedTmp: c.Sandbox.Tmp == "shared" || c.Sandbox.Tmp == "auto" && s.Bare,
+		OwnTmp:    c.Sandbox.Tmp == "private" || s.server != nil,
 	}
 }
 
@@ -80,7 +81,9 @@ func (s *Session) spec() jail.Spec {
 }
 
 // notices are what the user must know before anything runs.
-func (s *Session) notices() []string {
+func (s *Session) notices() []string { return append(s.lastingNotices(), s.noteWeaker()...) }
+
+func (s *Session) lastingNotices() []string {
 	notices := slices.Concat(s.Config.Warnings, s.jail().Notices(), s.unenforced(), s.unpublished, s.socketWarnings())
 	if _, notice := s.gitDir(); notice != "" {
 		notices = append(notices, notice)

@@ -91,8 +91,8 @@ func Run(o Options, args []string) (exit Exit, refusals int, err error) {
 // prepare builds both jails.
 func (t *toolRun) prepare(program string, args []string) (_ *jail.HeldTool, err error) {
 	s, c := t.s, t.s.Config
-	if layers := s.jail().Layers(); !layers.Namespaces || !layers.Seccomp {
-		return nil, fmt.Errorf("`ua run` needs a jail with user namespaces and seccomp, to confine %s and to catch its commands. Without one, `ua doctor` shows how to make ua its shell", args[0])
+	if layers := s.jail().Layers(); !layers.Namespaces || !layers.Listens() {
+		return nil, fmt.Errorf("`ua run` needs a jail with user namespaces and a seccomp listener, to confine %s and to catch its commands. `ua doctor` shows how to get them, and how to make ua only its shell", args[0])
 	}
 	front, err := t.startGateway()
 	if err != nil {

@@ -32,7 +32,7 @@ func UndoStore(c *config.Config, workspace string) *undo.Store {
 
 // records tells whether calls can be undone.
 func (s *Session) records() bool {
-	return s.Config.Undo.Enabled && !s.NoUndo && s.grounds.survey != nil && s.jail().Layers().Seccomp
+	return s.Config.Undo.Enabled && !s.NoUndo && s.grounds.survey != nil && s.jail().Layers().Listens()
 }
 
 func (s *Session) newRecorder(kind, command string, tell func(string)) *undo.Recorder {

@@ -122,7 +122,7 @@ func (s *Session) newWatch(r *run) *watch {
 	w.snapshot.Absent = slices.DeleteFunc(absent, func(path string) bool {
 		return s.server != nil || strings.HasSuffix(path, "/.git/hooks") || path == repository.Common+"/hooks"
 	})
-	if s.jail().Layers().Namespaces {
+	if s.jail().Layers().Confines() {
 		w.snapshot.Guarded = present
 		if dir, _ := s.gitDir(); repository.Own != "" && (dir != "" || repository.Common == s.workspace+"/.git") {
 			w.gitDirs = []string{repository.Common}

@@ -82,8 +82,11 @@ type Order struct {
 	// Withhold names variables that the command must not get.
 	Withhold []string
 	Outfit   Outfit
-	Journal  bool // the supervisor wants to know of the command's changes to files
-	Outside  bool // the supervisor runs it, on a RunOutside
+	Journal  bool   // the supervisor wants to know of the command's changes to files
+	Screened bool   // and of every file that it opens
+	Path     string // if set, the redirection's file, to be opened through no link
+	Errno    int    // with which the redirection fails
+	Outside  bool   // the supervisor runs it, on a RunOutside
 }
 
 // Outfit is what one command gets beside its grant.

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +20,7 @@ import (
 type call struct {
 	notification
 	listener  listener
+	umask     uint32 // to apply by hand
 	stepAside func() // if set, no other call is received until this one is answered or it is called
 }
 
@@ -58,6 +61,37 @@ func (c *call) take(fd int) (int, error) {
 	}
 	defer unix.Close(pidfd)
 	return unix.PidfdGetfd(pidfd, fd, 0)
+}
+
+// canTake is false under Docker's default filter.
+var canTake = sync.OnceValue(func() bool {
+	_, err := unix.PidfdGetfd(-1, 0, 0)
+	return errors.Is(err, unix.EBADF)
+})
+
+// takeFile is take for a caller's file. Failing that it opens the file anew: for writing if the caller's is, and else as a path.
+func (c *call) takeFile(fd int) (int, error) {
+	if canTake() {
+		return c.take(fd)
+	}
+	held, err := c.openProc("fd/"+strconv.Itoa(fd), unix.O_PATH)
+	if err != nil {
+		return -1, err
+	}
+	type fdinfo struct{ position, flags, mount, inode int64 }
+	var theirs, ours fdinfo
+	for path, info := range map[string]*fdinfo{c.procPath("fdinfo/" + strconv.Itoa(fd)): &theirs, "/proc/self/fdinfo/" + strconv.Itoa(held): &ours} {
+		text, _ := os.ReadFile(path)
+		_, _ = fmt.Sscanf(string(text), "pos: %d\nflags: %o\nmnt_id: %d\nino: %d", &info.position, &info.flags, &info.mount, &info.inode) // without them it is not for writing
+	}
+	// The caller may have put another file there in between.
+	if theirs.flags&unix.O_ACCMODE != unix.O_RDONLY && theirs.inode != 0 && theirs.inode == ours.inode && theirs.mount == ours.mount {
+		if writable, err := unix.Open(ownDescriptor(held), unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0); err == nil {
+			unix.Close(held)
+			return writable, nil
+		}
+	}
+	return held, nil
 }
 
 func (c *call) pidfd() (int, error) {

@@ -20,7 +20,7 @@ const (
 // connect connects the caller's own socket to a copy of the address. The
 // socket brings its network namespace, blocking mode and timeout with it, so
 // only a path means something else in the supervisor than in the jail.
-func connect(c *call, h Handlers) (int, error) {
+func connect(c *call, h Handlers) (_ int, err error) {
 	size := uint32(c.args[2])
 	if size > maxAddress {
 		return 0, unix.EINVAL
@@ -29,22 +29,35 @@ func connect(c *call, h Handlers) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if h.Unbrokered && h.Network == nil {
+		return 0, errContinue
+	}
+	socket, err := h.Sockets.take(c, int(int32(c.args[0])))
+	if err != nil {
+		return 0, err
+	}
+	defer func() {
+		if err == nil || errors.Is(err, unix.EINPROGRESS) {
+			h.Sockets.release(socket, unix.EISCONN)
+		}
+		unix.Close(socket)
+	}()
 	if h.Network != nil {
-		if err := h.Network.divert(c, address); !errors.Is(err, errNotDiverted) {
+		if err := h.Network.divert(c, h.Sockets, socket, address); !errors.Is(err, errNotDiverted) {
 			return 0, err
 		}
 	}
 	if h.Unbrokered {
 		return 0, errContinue
 	}
-	socket, err := c.take(int(int32(c.args[0])))
-	if err != nil {
-		return 0, err
-	}
-	defer unix.Close(socket)
 	domain, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_DOMAIN)
 	if err != nil {
 		return 0, err
+	}
+	if h.Sockets.onHost() && (domain == unix.AF_INET || domain == unix.AF_INET6) {
+		if err := h.Sockets.admit(c, address); err != nil {
+			return 0, err
+		}
 	}
 	if len(address) > familySize && int(binary.NativeEndian.Uint16(address)) == domain {
 		switch domain {
@@ -67,7 +80,7 @@ func connectUnix(c *call, h Handlers, socket int, address []byte) error {
 	}
 	name := address[familySize:]
 	if name[0] == 0 {
-		if h.Sockets == nil && (!h.SharedNetwork || !c.jailListens(address)) {
+		if h.Sockets == nil && (!h.SharedNetwork || !c.jailListens(address)) || h.Sockets.onHost() && !h.Sockets.hasAbstract(name) {
 			return refuse(h, "@"+string(bytes.TrimRight(name[1:], "\x00")))
 		}
 		return connectRaw(socket, address)

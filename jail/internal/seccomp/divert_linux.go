@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/unixagent/ua/internal/tcptable"
 )
 
 // Network is a command's way out of a jail that has only a loopback. Since its
@@ -32,7 +30,7 @@ type Network struct {
 var errNotDiverted = errors.New("not diverted")
 
 // divert carries out a connect that leads out of the jail.
-func (n *Network) divert(c *call, address []byte) error {
+func (n *Network) divert(c *call, sockets *Sockets, socket int, address []byte) error {
 	if len(address) <= familySize {
 		return errNotDiverted
 	}
@@ -43,11 +41,6 @@ func (n *Network) divert(c *call, address []byte) error {
 	if path == "" && !to.IsValid() {
 		return errNotDiverted
 	}
-	socket, err := c.take(int(int32(c.args[0])))
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
 	domain, _ := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_DOMAIN)
 	kind, _ := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_TYPE)
 	switch {
@@ -65,7 +58,7 @@ func (n *Network) divert(c *call, address []byte) error {
 	if _, err := unix.Getpeername(socket); err == nil {
 		return errNotDiverted
 	}
-	serve, err := n.Divert(to, func() bool { return c.jailListensOn(to.Port()) })
+	serve, err := n.Divert(to, func() bool { return sockets.listensOn(c, to.Port()) })
 	if serve == nil {
 		return cmp.Or(err, errNotDiverted)
 	}
@@ -101,10 +94,6 @@ func connectToHost(socket int, path string) error {
 	}
 	defer unix.Close(file)
 	return connectRaw(socket, pathAddress(ownDescriptor(file)))
-}
-
-func (c *call) jailListensOn(port uint16) bool {
-	return tcptable.Listeners(c.procPath("."))[port] != nil
 }
 
 // Gate is a listener on the jail's loopback that the supervisor holds. It gives

@@ -21,6 +21,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -33,6 +34,14 @@ type Options struct {
 	BrokerSockets bool
 	// Offline refuses IPv4 and IPv6 sockets, for want of a network namespace.
 	Offline bool
+	// OnHost stands in for all namespaces. It needs BrokerSockets, and a Guard and Sockets among the Handlers.
+	OnHost bool
+	// NoOwners is for OnHost where Landlock does not confine signals.
+	NoOwners bool
+	// Reads shows the Guard every open. Only a command's filter needs it.
+	Reads bool
+	// Deaf is for where another program holds the one listener that a process can have.
+	Deaf bool
 	// HostProc is for a command that sees the host's /proc. Only its own filter needs it.
 	HostProc bool
 	// Network shows the supervisor every connection. Only a command's filter needs it.
@@ -65,7 +74,10 @@ func LoadBase(o Options) error {
 // returns its listener for Serve. The listener is closed on exec.
 func LoadCommand(o Options) (listener int, err error) {
 	program, err := commandProgram(runtime.GOARCH, o)
-	if err == nil {
+	if err == nil && o.Deaf {
+		_, err = load(program, 0)
+		return -1, err
+	} else if err == nil {
 		// The second flag keeps a signal from restarting a call that the
 		// supervisor has begun to carry out. It came with Linux 5.19.
 		listener, err = load(program, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
@@ -79,48 +91,56 @@ func LoadCommand(o Options) (listener int, err error) {
 	return listener, nil
 }
 
+// LoadProbe adds to the base filter what a program needs that gets no listener.
+func LoadProbe() error {
+	program, err := link(runtime.GOARCH, Options{}, unix.SECCOMP_RET_ALLOW, "probe")
+	if err == nil {
+		_, err = load(program, 0)
+	}
+	return err
+}
+
+// CanListen tells whether a filter can have a listener. It spoils the calling thread.
+func CanListen() bool {
+	allow, _ := binary.Append(nil, binary.LittleEndian, unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW})
+	listener, err := load(allow, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+	return err == nil && unix.Close(listener) == nil
+}
+
 //go:embed bpf
 var compiled embed.FS
 
 func baseProgram(arch string, o Options) ([]byte, error) {
-	o.Trace = false
-	return link(arch, o, "allowed", unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS))
+	return link(arch, o, unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS), append(o.common(), "allowed")...)
 }
 
 func commandProgram(arch string, o Options) ([]byte, error) {
-	return link(arch, o, "command", unix.SECCOMP_RET_ALLOW)
+	if o.Deaf {
+		return link(arch, o, unix.SECCOMP_RET_ALLOW, "command")
+	}
+	return link(arch, o, unix.SECCOMP_RET_ALLOW, slices.Concat(o.common(),
+		when(o.OnHost, "dumpable"), when(o.OnHost || o.Tool, "guard"), when(o.Reads, "reads"), when(o.HostProc, "hostproc"), when(o.Network, "network"),
+		when(o.Tool, "tool"), when(o.Trace, "trace"), when(o.Journal, "journal"), when(o.SignalsUpTo > 0, "signals"), []string{"watch", "command"})...)
+}
+
+// common returns the tables that both filters have.
+func (o Options) common() []string {
+	return slices.Concat([]string{"escapes"}, when(o.Offline, "offline"), when(o.BrokerSockets && o.Deaf, "nounix"), when(o.BrokerSockets && !o.Deaf, "broker"),
+		when(o.OnHost, "onhost"), when(o.NoOwners, "noowners"))
+}
+
+func when(wanted bool, table string) []string {
+	if wanted {
+		return []string{table}
+	}
+	return nil
 }
 
 // link joins compiled tables, each of which runs on into the next when none of
 // its rules matches.
-func link(arch string, o Options, last string, otherwise uint32) ([]byte, error) {
-	tables := []string{"escapes"}
-	if o.Offline {
-		tables = append(tables, "offline")
-	}
-	if o.BrokerSockets {
-		tables = append(tables, "broker")
-	}
-	if o.HostProc {
-		tables = append(tables, "hostproc")
-	}
-	if o.Network {
-		tables = append(tables, "network")
-	}
-	if o.Tool {
-		tables = append(tables, "tool")
-	}
-	if o.Trace {
-		tables = append(tables, "trace")
-	}
-	if o.Journal {
-		tables = append(tables, "journal")
-	}
-	if o.SignalsUpTo > 0 {
-		tables = append(tables, "signals")
-	}
+func link(arch string, o Options, otherwise uint32, tables ...string) ([]byte, error) {
 	var program []byte
-	for _, table := range append(tables, last) {
+	for _, table := range tables {
 		code, err := compiled.ReadFile("bpf/" + arch + "/" + table + ".bpf")
 		if err != nil {
 			return nil, fmt.Errorf("no filter was compiled for %s", arch)

@@ -14,9 +14,9 @@ import (
 	"github.com/unixagent/ua/internal/fspath"
 )
 
-// Guard keeps an agent tool from paths that no mount can protect: those that do
-// not exist yet, and those that are replaced by rename. Its paths have their
-// links resolved.
+// Guard keeps a process from paths that no mount protects: those that do not
+// exist yet, those that are replaced by rename, and without namespaces all. Its
+// paths have their links resolved.
 type Guard struct {
 	// Fixed paths, and all under them, cannot be made, written, moved or removed.
 	Fixed []string
@@ -26,6 +26,14 @@ type Guard struct {
 	Closed func(path string) bool
 	// Checked files can only be replaced by rename, if Check agrees.
 	Checked []string
+
+	// OnHost has it stand in for the mounts, with the next three.
+	OnHost bool
+	// Pinned names cannot be moved or removed.
+	Pinned func(path string) bool
+	// Hidden files cannot be opened. For reading, a hostile process can race that.
+	Hidden func(path string) bool
+	Ptys   *Ptys
 
 	Denied   func(path string)
 	Check    func(path string, before, after []byte) error
@@ -37,11 +45,42 @@ const maxChecked = 64 << 20
 
 // permit refuses a change at a guarded path.
 func (g *Guard) permit(path string) error {
-	if fspath.WithinAny(path, g.Fixed) && !fspath.WithinAny(path, g.Free) || fspath.WithinAny(path, g.Checked) || g.Closed(path) || strings.Contains(path, sealedSuffix) {
+	if g.OnHost && g.Hidden(path) {
+		return unix.EACCES
+	} else if fspath.WithinAny(path, g.Fixed) && !fspath.WithinAny(path, g.Free) || fspath.WithinAny(path, g.Checked) || g.Closed(path) || strings.Contains(path, sealedSuffix) {
 		g.Denied(path)
 		return unix.EROFS
 	}
 	return nil
+}
+
+// onlyReads tells an open that can change nothing.
+func (c *call) onlyReads(name string) bool {
+	const changing = unix.O_ACCMODE | unix.O_CREAT | unix.O_TRUNC
+	return name == "open" && c.args[1]&changing == 0 || name == "openat" && c.args[2]&changing == 0
+}
+
+// screen leaves an open to the kernel, which alone can apply Landlock to it.
+func (c *call) screen(g *Guard, a [6]uint64) error {
+	if !g.OnHost || a[2]&unix.O_PATH != 0 {
+		return errContinue
+	}
+	_, err := c.at(a[0], a[1], a[2]&unix.O_NOFOLLOW == 0, func(p place) error {
+		if g.Hidden(p.path) && p.exists() {
+			return unix.EACCES
+		}
+		return nil
+	})
+	if err == nil || errors.Is(err, unix.ENOENT) { // our /proc/self is not the caller's
+		return errContinue
+	}
+	return err
+}
+
+// pins makes the kernel's check for a mount point, which holds only for a caller in that mount namespace.
+func (g *Guard) pins(p place) bool {
+	var st unix.Statx_t
+	return g.OnHost && g.Pinned(p.path) || unix.Statx(p.dir, p.name, unix.AT_SYMLINK_NOFOLLOW, 0, &st) == nil && st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
 
 // permitTree also refuses the directories above a guarded path, where a rename

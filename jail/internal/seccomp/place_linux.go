@@ -122,3 +122,9 @@ func (p place) exists() bool {
 	dir, name := p.at()
 	return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil
 }
+
+// openForWriting tells one of the caller's descriptors that is.
+func (p place) openForWriting() bool {
+	flags, err := unix.FcntlInt(uintptr(p.dir), unix.F_GETFL, 0)
+	return err == nil && flags&unix.O_ACCMODE != unix.O_RDONLY
+}

@@ -13,7 +13,7 @@ import (
 // the caller's root.
 func (c *call) resolve(path string) (int, error) {
 	if fd, rest, ok := cutDescriptor(path); ok {
-		start, err := c.take(fd)
+		start, err := c.takeFile(fd)
 		if errors.Is(err, unix.EBADF) {
 			err = unix.ENOENT
 		}

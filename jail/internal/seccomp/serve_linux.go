@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/filechange"
 )
 
 // Handlers are the supervisor's part in answering one command's calls. Any may
@@ -37,12 +39,12 @@ type Handlers struct {
 	// Touched is told of each path, under a filter that traces.
 	Touched func(Touch)
 	Journal *Journal
+	Guard   *Guard
 
 	// The rest are for an agent tool.
 
 	// Dial returns the file that the function Dial receives. Serve closes it.
-	Dial  func(Caller) (*os.File, error)
-	Guard *Guard
+	Dial func(Caller) (*os.File, error)
 	// SharedNetwork has the broker tell the jail's sockets by who listens on them.
 	SharedNetwork bool
 }
@@ -56,6 +58,8 @@ var handlers = []struct {
 	{"prctl", attach},
 	{"getpid", getpid},
 	{"connect", connect},
+	{"socket", makeSocket},
+	{"bind", bind},
 	{"socketpair", socketpair},
 	{"execve", execve},
 	{"execveat", execveat},
@@ -86,7 +90,7 @@ var busy atomic.Int32
 // includes the thread that called LoadCommand.
 func Serve(file *os.File, h Handlers) {
 	// The runtime's poller would wake another thread at each of a build's many calls.
-	if h.Journal == nil {
+	if h.Journal == nil && h.Guard == nil {
 		file = pollable(file)
 	}
 	defer file.Close()
@@ -117,7 +121,7 @@ func (s *server) loop() {
 			s.started(int(c.tid))
 			s.started = nil
 			c.answer(0, errContinue)
-		case isExec && s.h.Started != nil, s.h.Guard == nil && s.h.Touched == nil && c.changesOf(known.name) != nil:
+		case isExec && s.h.Started != nil, s.h.Touched == nil && (s.h.Guard == nil && c.changesOf(known.name) != nil || c.onlyReads(known.name)):
 			if !s.hot {
 				s.hot = true
 				s.wakeOnOneCore()
@@ -191,12 +195,15 @@ func handle(c *call, known notifiedCall, h Handlers) (int, error) {
 			return 0, err
 		}
 	}
-	if w, args := generalise(known.name, c.args); w != nil && h.Guard != nil {
-		return c.carryOut(w, h.Guard, args)
-	}
 	if h.Touched != nil {
-		return 0, c.trace(known.name, h.Touched)
-	} else if changes != nil {
+		c.trace(known.name, h.Touched)
+	}
+	switch w, args := generalise(known.name, c.args); {
+	case h.Guard != nil && c.onlyReads(known.name):
+		return 0, c.screen(h.Guard, args)
+	case h.Guard != nil && w != nil && (h.Guard.OnHost || len(changes) == 0 || changes[0].does != filechange.Alters):
+		return c.carryOut(w, h.Guard, args)
+	case h.Touched != nil || changes != nil:
 		return 0, errContinue
 	}
 	return 0, unix.ENOSYS

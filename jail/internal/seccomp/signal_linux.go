@@ -33,6 +33,9 @@ func sendSignal(index int, thread bool) func(*call, Handlers) (int, error) {
 }
 
 func pidfdSendSignal(c *call, h Handlers) (int, error) {
+	if !canTake() {
+		return 0, unix.ENOSYS // programs fall back on kill
+	}
 	fd, err := c.take(int(int32(c.args[0])))
 	if err != nil {
 		return 0, err

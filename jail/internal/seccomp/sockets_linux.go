@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -21,15 +22,15 @@ func OpenDiag() (*os.File, error) {
 	return os.NewFile(uintptr(fd), "sock_diag"), nil
 }
 
-// Sockets knows the Unix sockets of one jail. It is safe for concurrent use.
+// Sockets knows the sockets of one jail. It is safe for concurrent use.
 type Sockets struct {
 	mu       sync.Mutex
 	diag     *os.File
 	sequence uint32
+	host     *hostSockets // nil if the jail has a network of its own
 }
 
-// NewSockets takes the result of OpenDiag in the jail. The caller closes diag
-// when the jail has ended.
+// NewSockets takes over the result of OpenDiag in the jail.
 func NewSockets(diag *os.File) *Sockets {
 	return &Sockets{diag: diag}
 }
@@ -64,7 +65,9 @@ type diagRequest struct {
 type diagReply struct {
 	_         [2]byte
 	State     socketState
-	_         [13]byte
+	_         byte
+	Socket    uint32 // its own inode
+	_         [8]byte
 	Attribute unix.NlAttr
 	Inode     uint32
 	Device    uint32
@@ -82,7 +85,7 @@ func (s *Sockets) stateOf(c *call, file int) socketState {
 		return notInJail
 	}
 	for _, socket := range sockets {
-		if socket.Inode == uint32(stat.Ino) && socket.Device == superblockDevice(c, &stat) {
+		if socket.Inode == uint32(stat.Ino) && socket.Device == superblockDevice(c, &stat) && s.owns(strconv.FormatUint(uint64(socket.Socket), 10)) {
 			return socket.State
 		}
 	}

@@ -36,8 +36,8 @@ type Touch struct {
 	Makes bool
 }
 
-// trace tells of a call's paths, and leaves the call to the kernel.
-func (c *call) trace(name string, tell func(Touch)) error {
+// trace tells of a call's paths.
+func (c *call) trace(name string, tell func(Touch)) {
 	for _, known := range pathCalls {
 		if !slices.Contains(known.names, name) {
 			continue
@@ -54,5 +54,4 @@ func (c *call) trace(name string, tell func(Touch)) error {
 			}
 		}
 	}
-	return errContinue
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/jail/internal/thread"
 )
 
@@ -59,7 +60,7 @@ func generalise(name string, a [6]uint64) (write, [6]uint64) {
 	case "rename":
 		return renameat2, args{cwd, a[0], cwd, a[1]}
 	}
-	return nil, a
+	return generaliseAlteration(name, a)
 }
 
 // carryOut makes a write with the caller's umask and, like it, no capability.
@@ -68,14 +69,12 @@ func (c *call) carryOut(w write, g *Guard, args [6]uint64) (result int, err erro
 	if err != nil {
 		return 0, err
 	}
-	err = thread.Run(func() error {
-		if err := unix.Unshare(unix.CLONE_FS); err != nil {
-			return err
+	err = thread.Unprivileged(func(ownUmask bool) error {
+		if ownUmask {
+			unix.Umask(umask)
+		} else {
+			c.umask = uint32(umask)
 		}
-		if err := thread.KeepCapabilities(); err != nil {
-			return err
-		}
-		unix.Umask(umask)
 		result, err = w(c, g, args)
 		return err
 	})
@@ -105,8 +104,11 @@ func (c *call) create(dir, path uint64, permit func(string) error, f func(place)
 }
 
 func (c *call) open(g *Guard, p place, flags int, mode uint32) (int, error) {
+	if g.OnHost && fspath.WithinAny(p.path, []string{"/dev/ptmx", "/dev/pts"}) && !p.openForWriting() {
+		return g.Ptys.open(p.path, flags)
+	}
 	// What the caller has open for writing, such as /dev/stderr, it may open again.
-	if held, _ := unix.FcntlInt(uintptr(p.dir), unix.F_GETFL, 0); held&unix.O_ACCMODE == unix.O_RDONLY {
+	if !p.openForWriting() {
 		if err := g.permit(p.path); err != nil {
 			return -1, err
 		}
@@ -118,7 +120,7 @@ func (c *call) open(g *Guard, p place, flags int, mode uint32) (int, error) {
 		flags |= unix.O_NOFOLLOW // a link that was made since
 	}
 	dir, name := p.at()
-	return unix.Openat(dir, name, flags|unix.O_CLOEXEC|unix.O_NOCTTY, mode)
+	return unix.Openat(dir, name, flags|unix.O_CLOEXEC|unix.O_NOCTTY, mode&^c.umask)
 }
 
 // openTerminal opens the caller's controlling terminal: ours, or a pty of its jail.
@@ -177,14 +179,14 @@ func truncate(c *call, g *Guard, a [6]uint64) (int, error) {
 }
 
 func mkdirat(c *call, g *Guard, a [6]uint64) (int, error) {
-	return c.create(a[0], a[1], g.permit, func(p place) error { return unix.Mkdirat(p.dir, p.name, uint32(a[2])) })
+	return c.create(a[0], a[1], g.permit, func(p place) error { return unix.Mkdirat(p.dir, p.name, uint32(a[2])&^c.umask) })
 }
 
 func mknodat(c *call, g *Guard, a [6]uint64) (int, error) {
 	if kind := a[2] & unix.S_IFMT; kind == unix.S_IFCHR || kind == unix.S_IFBLK {
 		return 0, unix.EPERM
 	}
-	return c.create(a[0], a[1], g.permit, func(p place) error { return unix.Mknodat(p.dir, p.name, uint32(a[2]), 0) })
+	return c.create(a[0], a[1], g.permit, func(p place) error { return unix.Mknodat(p.dir, p.name, uint32(a[2])&^c.umask, 0) })
 }
 
 func symlinkat(c *call, g *Guard, a [6]uint64) (int, error) {
@@ -230,7 +232,7 @@ func unlinkat(c *call, g *Guard, a [6]uint64) (int, error) {
 		}
 		if err := g.permit(p.path); err != nil {
 			return err
-		} else if p.isMountPoint() {
+		} else if g.pins(p) {
 			return unix.EBUSY
 		}
 		return unix.Unlinkat(p.dir, p.name, int(int32(a[2])))
@@ -266,14 +268,8 @@ func (g *Guard) rename(from, to place, flags uint) error {
 	}
 	if err := g.permitTree(to.path); err != nil {
 		return err
-	} else if from.isMountPoint() || to.isMountPoint() {
+	} else if g.pins(from) || g.pins(to) {
 		return unix.EBUSY
 	}
 	return unix.Renameat2(from.dir, from.name, to.dir, to.name, flags)
-}
-
-// isMountPoint makes the kernel's own check, which holds only for a caller in that mount namespace.
-func (p place) isMountPoint() bool {
-	var st unix.Statx_t
-	return unix.Statx(p.dir, p.name, unix.AT_SYMLINK_NOFOLLOW, 0, &st) == nil && st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }

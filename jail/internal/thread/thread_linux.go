@@ -71,3 +71,27 @@ func ForbidGains(privileged bool) error {
 		}
 	}
 }
+
+// idle leads to the threads of Unprivileged, which stay.
+var idle = make(chan func(ownUmask bool))
+
+// Unprivileged runs f on a thread with no capability, and waits for it. The
+// thread has a umask of its own, unless a container's filter forbids that.
+func Unprivileged(f func(ownUmask bool) error) error {
+	done := make(chan error, 1)
+	job := func(ownUmask bool) { done <- f(ownUmask) }
+	select {
+	case idle <- job:
+	default:
+		Go(func() {
+			if err := KeepCapabilities(); err != nil {
+				done <- err
+				return
+			}
+			for ownUmask := unix.Unshare(unix.CLONE_FS) == nil; ; job = <-idle {
+				job(ownUmask)
+			}
+		})
+	}
+	return <-done
+}

@@ -22,13 +22,21 @@ var tables = []struct {
 }{
 	{"escapes", escapes},
 	{"offline", offline},
+	{"nounix", noUnix},
 	{"broker", broker},
+	{"onhost", onHost},
+	{"noowners", noOwners},
+	{"dumpable", dumpable},
+	{"guard", guard},
+	{"reads", reads},
+	{"probe", probe},
 	{"hostproc", hostProc},
 	{"network", network},
 	{"tool", tool},
 	{"trace", trace},
 	{"journal", journal},
 	{"signals", signals},
+	{"watch", watch},
 	{"command", command},
 	{"allowed", allowed},
 }
@@ -58,6 +66,66 @@ var offline = []rule{
 	fail("socket", unix.EACCES, is(0, unix.AF_INET6)),
 }
 
+// noUnix stands in for the broker where there can be no listener.
+var noUnix = []rule{
+	fail("socket", unix.EACCES, is(0, unix.AF_UNIX)),
+	fail("socketpair", unix.EACCES, socketType(unix.SOCK_DGRAM)),
+	fail("socketpair", unix.EACCES, socketType(unix.SOCK_RAW)),
+}
+
+// onHost closes what namespaces would keep apart, and what no version of Landlock guards.
+var onHost = []rule{
+	// The supervisor makes each socket, tied to the loopback. A datagram could go to any service there.
+	notify("socket", is(0, unix.AF_UNIX)),
+	notify("socket", is(0, unix.AF_INET), socketType(unix.SOCK_STREAM)),
+	notify("socket", is(0, unix.AF_INET6), socketType(unix.SOCK_STREAM)),
+	notify("bind"),
+	fail("socket", unix.EPROTONOSUPPORT, is(0, unix.AF_INET), socketType(unix.SOCK_DGRAM)),
+	fail("socket", unix.EPROTONOSUPPORT, is(0, unix.AF_INET6), socketType(unix.SOCK_DGRAM)),
+	fail("sendto sendmmsg", unix.EOPNOTSUPP, has(3, unix.MSG_FASTOPEN)),
+	fail("sendmsg", unix.EOPNOTSUPP, has(2, unix.MSG_FASTOPEN)),
+
+	notify("chmod fchmod fchmodat chown lchown fchown fchownat utime utimes futimesat utimensat truncate"),
+	notify("setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr"),
+	notify("open", has(1, unix.O_TRUNC)),
+	notify("openat", has(2, unix.O_TRUNC)),
+	fail("ioctl", unix.ENOTTY, is(1, unix.FS_IOC_SETFLAGS)),
+	fail("ioctl", unix.ENOTTY, is(1, setExtendedFlags)),
+	fail("ioctl", unix.ENOTTY, is(1, unix.FS_IOC_ENABLE_VERITY)),
+	fail("ioctl", unix.ENOTTY, is(1, unix.FS_IOC_SET_ENCRYPTION_POLICY)),
+
+	fail(`shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink`, unix.ENOSYS),
+	// A limit can end another process, and two of them carry tags.
+	fail("prlimit64", unix.EPERM, isSet(0), isSet(2)),
+	fail("prlimit64", unix.EPERM, is(1, unix.RLIMIT_LOCKS), isSet(2)),
+	fail("prlimit64", unix.EPERM, is(1, unix.RLIMIT_RTTIME), isSet(2)),
+	fail("setrlimit", unix.EPERM, is(0, unix.RLIMIT_LOCKS)),
+	fail("setrlimit", unix.EPERM, is(0, unix.RLIMIT_RTTIME)),
+}
+
+// dumpable keeps a command's memory open to a supervisor that owns no namespace. Landlock closes it to other commands.
+var dumpable = []rule{fail("prctl", 0, is(0, unix.PR_SET_DUMPABLE))}
+
+// From the kernel's headers.
+const (
+	setExtendedFlags = 0x401c5820 // FS_IOC_FSSETXATTR
+	setOwner         = 0x8901     // FIOSETOWN
+)
+
+// noOwners keeps SIGIO from the host's processes, where Landlock does not.
+var noOwners = []rule{
+	fail("fcntl", unix.EPERM, is(1, unix.F_SETOWN)),
+	fail("fcntl", unix.EPERM, is(1, unix.F_SETOWN_EX)),
+	fail("ioctl", unix.EPERM, is(1, setOwner)),
+	fail("ioctl", unix.EPERM, is(1, unix.SIOCSPGRP)),
+}
+
+// reads shows the supervisor what is opened, where no mask hides a secret.
+var reads = []rule{notify("open openat")}
+
+// probe is for a program that has no listener.
+var probe = []rule{fail("openat2", unix.ENOSYS)}
+
 // broker keeps the host's Unix sockets out of reach where Landlock cannot. A
 // datagram socket can name a path in every message, so none may exist; in the
 // Unix domain, SOCK_RAW is another name for SOCK_DGRAM.
@@ -75,9 +143,11 @@ var hostProc = []rule{notify("getpid")}
 // network lets the supervisor lead a connection out of the jail.
 var network = []rule{notify("connect")}
 
-// tool has the supervisor make every change of an agent tool's
-// to a file or a name. Opening for reading stays free.
-var tool = []rule{
+// tool lets a ua in an agent tool's jail find its supervisor.
+var tool = []rule{notify("prctl", is(0, early.DialOption))}
+
+// guard has the supervisor make every change to a file or a name. Opening for reading stays free.
+var guard = []rule{
 	notify("creat truncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat"),
 	notify("unlink unlinkat rmdir rename renameat renameat2"),
 	notify("open", has(1, unix.O_WRONLY)),
@@ -89,7 +159,6 @@ var tool = []rule{
 	notify("openat", has(2, unix.O_CREAT)),
 	notify("openat", has(2, unix.O_TRUNC)),
 	fail("openat2", unix.ENOSYS), // a filter cannot read its flags
-	notify("prctl", is(0, early.DialOption)),
 }
 
 // trace shows the supervisor the paths that a command names.
@@ -128,15 +197,15 @@ var signals = []rule{
 	fail("fcntl", unix.EPERM, is(1, unix.F_SETSIG), lacks(2, 0x60)),
 }
 
-// command takes away what only the worker needs, shows the supervisor each
-// program that starts, and lets a nested ua find its supervisor.
+// watch shows the supervisor each program that starts, and lets a nested ua find its supervisor.
+var watch = []rule{notify("execve execveat"), notify("prctl", is(0, attachOption))}
+
+// command takes away what only the worker needs.
 var command = []rule{
 	fail("unshare setns capset", unix.EPERM),
 	fail("clone", unix.EPERM, has(0, unix.CLONE_NEWUTS)),
 	// The kernel refuses a second listener only while the first is open.
 	fail("seccomp", unix.EPERM, has(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
-	notify("execve execveat"),
-	notify("prctl", is(0, attachOption)),
 }
 
 // allowed is all that a jailed process may do. What it does not name fails
