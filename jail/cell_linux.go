@@ -123,7 +123,7 @@ func (c *Cell) Open(grant []*os.File, path string, exact bool, flags int, umask 
 		}
 		unix.Umask(umask)
 		for {
-			fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+			fd, err := openAs(path, &how)
 			if err == nil {
 				f = os.NewFile(uintptr(fd), path)
 				return nil
@@ -133,4 +133,12 @@ func (c *Cell) Open(grant []*os.File, path string, exact bool, flags int, umask 
 		}
 	})
 	return f, err
+}
+
+// openAs does without openat2 where it can, since a nested shell's filter may refuse it.
+func openAs(path string, how *unix.OpenHow) (int, error) {
+	if how.Resolve == 0 {
+		return unix.Open(path, int(how.Flags), uint32(how.Mode))
+	}
+	return unix.Openat2(unix.AT_FDCWD, path, how)
 }

@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -103,7 +104,9 @@ func (t Files) stat(path string, links int) (resolved string, mode fs.FileMode, 
 		defer f.Close()
 		info, statErr := f.Stat()
 		resolved, err := os.Readlink(procPath(int(f.Fd())))
-		if statErr == nil && err == nil {
+		if statErr == nil && err == nil && t.masks(resolved) {
+			return resolved, info.Mode().Type(), true
+		} else if statErr == nil && err == nil {
 			return resolved, info.Mode(), true
 		}
 	}
@@ -127,6 +130,15 @@ func (t Files) stat(path string, links int) (resolved string, mode fs.FileMode, 
 	return t.stat(target, links+1)
 }
 
+// masks tells a file for which a mask would stand, in a jail that has none.
+func (t Files) masks(path string) bool {
+	if t.sight == nil {
+		return false
+	}
+	_, err := t.sight(path, true)
+	return errors.Is(err, unix.EACCES)
+}
+
 func (t Files) readlink(path string) string {
 	f, err := t.open(path, unix.O_PATH|unix.O_NOFOLLOW)
 	if err != nil {
@@ -146,9 +158,8 @@ func (t Files) LookPath(name, search, dir string) string {
 		}
 		path := filepath.Join(entry, name)
 		if f, err := t.open(path, unix.O_PATH); err == nil {
-			info, err := f.Stat()
 			f.Close()
-			if err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			if _, mode, _ := t.Stat(path); mode.IsRegular() && mode&0o111 != 0 {
 				return path
 			}
 		}

@@ -91,7 +91,9 @@ func (p *planner) copyGitConfig(path string) {
 		return
 	}
 	clean, includes, files := cleanGitConfig(string(content))
-	p.links = append(p.links, f.links...)
+	if p.links = append(p.links, f.links...); p.spec.unmounted && !mayHoldLogin(string(content), clean) {
+		p.harmless = append(p.harmless, f.path)
+	}
 	p.add(entry{Kind: text, Path: f.path, Source: clean, Writer: never})
 	for _, name := range includes {
 		included, ok := p.expand(name)
@@ -108,6 +110,19 @@ func (p *planner) copyGitConfig(path string) {
 			p.show(file)
 		}
 	}
+}
+
+// mayHoldLogin looks at what a config has beyond its clean copy. Programs such as pre-commit drop
+// the variables that name the copy, and git stops at a config that it cannot read.
+func mayHoldLogin(content, clean string) bool {
+	for line := range strings.Lines(content) {
+		_, kinds := new(secrets.Redactor).Redact(line)
+		has := func(word string) bool { return strings.Contains(strings.ToLower(line), word) }
+		if !strings.Contains(clean, line) && (len(kinds) > 0 || has("://") && has("@") || slices.ContainsFunc(strings.Fields(`pass token secret key auth header cookie ! \`), has)) {
+			return true
+		}
+	}
+	return false
 }
 
 func replaceInclude(config, name, quoted string) string {

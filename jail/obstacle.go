@@ -43,7 +43,7 @@ func (j *Jail) ReadObstacle(path string) (_ Obstacle, found bool) {
 	if at := p.ruled.pointAt(path); at.level == unreadable {
 		return Obstacle{FileRule, path, at.source}, true
 	}
-	if exists && (mode.Perm() == 0 || j.layers.OnHost()) && slices.Contains(j.Secrets(), path) {
+	if exists && mode.Perm() == 0 && slices.Contains(j.Secrets(), path) {
 		return Obstacle{WorkspaceSecret, path, path}, true
 	}
 	base := p.base(path)

@@ -34,6 +34,7 @@ type planner struct {
 	// These are for a jail with no mounts.
 	located   map[string]string   // where what would be at a path is
 	gitCopies map[string][]string // the files for which each of git's variables stands
+	harmless  []string            // those of them that can be shown as they are
 	unshown   map[string]bool     // the hidden paths that Landlock keeps
 	screens   bool                // there are others
 }

@@ -30,6 +30,9 @@ func (j *Jail) Probe(c Command) ([]byte, error) {
 		return nil, err
 	}
 	defer from.Close()
+	if !j.layers.Namespaces {
+		c.Env = j.planned().withGitCopies(c.Env)
+	}
 	_, process, err := j.ask(order{Op: opProbe, Tool: c}, to)
 	if to.Close(); err != nil {
 		return nil, err

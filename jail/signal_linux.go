@@ -1,10 +1,8 @@
 package jail
 
 import (
-	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -71,12 +69,8 @@ func (j *Jail) relate(p, sender process, f *family) receiver {
 // receivers returns the processes that a call names.
 func (j *Jail) receivers(s seccomp.Signal, sender process) []process {
 	switch {
-	case s.Pidfd != nil:
-		info, _ := os.ReadFile(fmt.Sprint("/proc/self/fdinfo/", s.Pidfd.Fd()))
-		_, rest, _ := strings.Cut(string(info), "\nPid:")
-		line, _, _ := strings.Cut(rest, "\n")
-		pid, _ := outerAndInner(line)
-		return slices.DeleteFunc([]process{lookUp(pid)}, func(p process) bool { return p.pid == 0 })
+	case s.ByPidfd:
+		return slices.DeleteFunc([]process{lookUp(s.ID)}, func(p process) bool { return p.pid == 0 })
 	case s.ID > 0 && (s.ID == sender.id || s.ID == sender.thread || s.Thread && sender.hasThread(s.ID)):
 		return []process{sender}
 	}
@@ -124,10 +118,10 @@ func (j *Jail) deliver(s seccomp.Signal, f *family, judge SignalJudge) (byKernel
 		signal syscall.Signal
 	}
 	var sends []permitted
-	byKernel = s.Pidfd == nil
+	byKernel = !s.ByPidfd
 	for _, p := range named {
 		r := j.relate(p, sender, f)
-		signal, allowed := judge(Delivery{s.Number, r.target, p.name, p.id, s.Pidfd == nil && s.ID <= 0})
+		signal, allowed := judge(Delivery{s.Number, r.target, p.name, p.id, !s.ByPidfd && s.ID <= 0})
 		if allowed && !r.target.Closed() {
 			sends = append(sends, permitted{p, signal})
 		}

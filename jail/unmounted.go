@@ -16,7 +16,6 @@ import (
 
 // unmount turns a finished layout into such a one.
 func (p *planner) unmount() {
-	p.layout.ordered() // adds the pins
 	p.located = map[string]string{}
 	var moved []entry
 	for path, e := range p.layout {
@@ -26,7 +25,10 @@ func (p *planner) unmount() {
 			if old, err := os.ReadFile(p.copyOf(path)); err != nil || string(old) != e.Source {
 				_ = datafile.Replace(p.copyOf(path), []byte(e.Source)) // on a full disk git does without
 			}
-			moved = append(moved, entry{Kind: mask, Path: path, Writer: never})
+			if e.Kind, e.Source = mask, path; slices.Contains(p.harmless, path) {
+				e.Kind = bind
+			}
+			moved = append(moved, e)
 		case e.Kind == bind && e.Source != path && path != hostTmpDir, e.Kind == device:
 			p.located[path], e.Path = e.Source, e.Source
 			moved = append(moved, e)
@@ -38,11 +40,12 @@ func (p *planner) unmount() {
 	if shared := p.resolve("/dev/shm"); shared.dir && p.spec.SharedTmp {
 		moved = append(moved, entry{Kind: bind, Path: shared.path, Source: shared.path})
 	}
-	for _, path := range p.watched { // a name can be hidden before it is taken
-		moved = append(moved, entry{Kind: mask, Path: path, Writer: never})
-	}
 	for _, e := range moved {
 		p.add(e)
+	}
+	p.layout.ordered()               // adds the pins
+	for _, path := range p.watched { // a name can be hidden before it is taken
+		p.add(entry{Kind: mask, Path: path, Writer: never})
 	}
 }
 
@@ -122,7 +125,11 @@ func (p *planner) withGitCopies(env []string) []string {
 	for variable, files := range p.gitCopies {
 		var text string
 		for _, file := range files {
-			text += fmt.Sprintf("[include]\npath = %s\n", p.forGit(file))
+			if copied, err := os.ReadFile(p.located[file]); err == nil {
+				text += string(copied) + "\n"
+			} else if p.exposes(file) {
+				text += fmt.Sprintf("[include]\npath = %s\n", p.forGit(file))
+			}
 		}
 		path := p.copyOf(variable + text)
 		if _, err := os.Stat(path); err != nil {

@@ -86,8 +86,10 @@ func (j *Jail) sight(path string, reads bool) (string, error) {
 		return copied, nil
 	case !p.leadsOn(path):
 		return "", unix.ENOENT
-	case reads && (j.hides(path) || !p.reveals(path)):
+	case reads && j.hides(path):
 		return "", unix.EACCES
+	case reads && !p.reveals(path):
+		return "", unix.ENOENT
 	}
 	return path, nil
 }

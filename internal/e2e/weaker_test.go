@@ -2,12 +2,18 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"syscall"
+	"testing"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/testenv"
 )
 
 // confineVariable names the container that a test run imitates. On an island it counts once that is built.
@@ -20,10 +26,59 @@ func init() {
 		}
 		return syscall.Exec("/usr/bin/env", append([]string{"env"}, args[1:]...), os.Environ())
 	}
-	if name := filepath.Base(os.Args[0]); weaker() && name != "ferry" && name != "island" && (name != "probe" || len(os.Args) > 1 && os.Args[1][0] == '-') {
+	if name := filepath.Base(os.Args[0]); weaker() && name != "island" && (name != "probe" || len(os.Args) > 1 && os.Args[1][0] == '-') {
 		if err := confine(os.Getenv(confineVariable)); err != nil {
 			panic(err)
 		}
+	}
+}
+
+// inContainer runs tests again without user namespaces. Those that signal all, or write to /tmp,
+// then have only ua between them and the machine, so they get processes and a /tmp of their own.
+func inContainer(t *testing.T, kind, pattern string, env ...string) {
+	if weaker() {
+		return
+	}
+	t.Parallel()
+	testenv.Need(t, "unshare", "setpriv", "mount", "ip")
+	const setUp = `exec 3<"$UA_TEST_BIN" && mount -t tmpfs tmp /tmp && mount -t tmpfs shm /dev/shm && mkdir -p "$UA_TEST_BIN" &&
+		mount --no-canonicalize --bind /proc/self/fd/3 "$UA_TEST_BIN" && exec 3<&- && ip link set lo up &&
+		setpriv --inh-caps=-all --ambient-caps=-all bash -c 'exec -a e2e.test "$@"' - "$@"; exit $?`
+	cmd := rerun(t, "unshare", pattern, append(env, confineVariable+"="+kind)...)
+	cmd.Args = slices.Concat(strings.Fields("unshare --user --map-current-user --keep-caps --pid --mount --ipc --net --fork --kill-child --mount-proc sh -c"), []string{setUp, "-", cmd.Path}, cmd.Args[1:])
+	cmd.Path, _ = exec.LookPath("unshare")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
+// outsideTmp puts the tests' homes where a jail without namespaces shares nothing.
+const outsideTmp = "TMPDIR=/var/tmp"
+
+func TestInDocker(t *testing.T) {
+	inContainer(t, "docker", "^(TestJail|TestWork|TestUndo|TestWeaker|"+weakerTests+")$", outsideTmp)
+}
+
+func TestInDockerUnderTmp(t *testing.T) { inContainer(t, "docker", "^TestCLI$", "TMPDIR=/tmp") }
+
+func TestOnUbuntuWithLandlock2(t *testing.T) {
+	inContainer(t, "ubuntu", "^TestJailOnLandlock2$", outsideTmp)
+}
+
+const weakerTests = "TestAHundredParallelBareCalls|TestKillingABareCallEndsItsProcessesAndNoOthers|TestACrashedSupervisorBlocksNoBareCall|" +
+	"TestATimeoutEndsAllOfACallAndNoOthers|TestATimeoutEndsAChainInAShellThatGoesOn|TestALimitEndsItsCommandAndNotTheShell|" +
+	"TestProcessesTalkToEachOther|TestTheHostsSocketsAreClosedUnlessGranted|TestTheJailHasItsOwnTerminal|TestKeysAndResizing|TestHangUpEndsTheJail|" +
+	"TestSuspendAndResume|TestToolchainsInTheHome|TestAModelFixesAFailingTestWithOneQuestion"
+
+func TestWeaker(t *testing.T) {
+	if weaker() {
+		runScripts(t, "weaker")
+	}
+}
+
+func TestBesideAnotherListener(t *testing.T) {
+	if !weaker() {
+		runScripts(t, "listener")
 	}
 }
 
@@ -33,6 +88,7 @@ func weaker() bool { return os.Getenv(confineVariable) != "" }
 //
 //	docker    as Docker's default: no namespace, no unshare at all, no pidfd_getfd
 //	ubuntu    as AppArmor there: a namespace can be made, and nothing mounted in it
+//	host      none, on a machine that blocks namespaces itself
 //	listener  as a runtime that intercepts system calls
 func confine(kind string) error {
 	const load, equals, hasBits, give = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K, unix.BPF_RET | unix.BPF_K

@@ -73,7 +73,7 @@ func (c *command) explanationOf(o jail.Obstacle, writes bool) explanation {
 		x.remedy = stop + "ask the user to add to policy.toml the lines `[[command]]`, " + lines + " and `class = \"write\"`."
 	case jail.NotShown, jail.ReadOnlyPath:
 		x.reason += ": it lies outside the workspace"
-		if o.Rule == jail.NotShown && !writes {
+		if o.Rule == jail.NotShown && !writes && !fspath.Within(o.Path, s.workspace) {
 			x.reason += ", where " + o.Subject + " does exist"
 		}
 		switch narrowest := jail.OwnDirectory(o, home); {

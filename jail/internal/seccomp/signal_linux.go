@@ -2,8 +2,10 @@ package seccomp
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
 	"os"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,9 +18,9 @@ type Signal struct {
 	// ID names the receiver as kill does, by the sender's ids. With Thread it names a thread.
 	ID     int
 	Thread bool
-	// Pidfd names it in the place of ID. The kernel must then not carry out the
-	// call, since the sender could put another descriptor there.
-	Pidfd *os.File
+	// ByPidfd has ID name it as the supervisor does. The kernel must then not carry
+	// out the call, since the sender could put another descriptor there.
+	ByPidfd bool
 }
 
 // sendSignal serves the calls that have the receiver first, and the signal at an index.
@@ -33,15 +35,12 @@ func sendSignal(index int, thread bool) func(*call, Handlers) (int, error) {
 }
 
 func pidfdSendSignal(c *call, h Handlers) (int, error) {
-	if !canTake() {
-		return 0, unix.ENOSYS // programs fall back on kill
+	info, _ := os.ReadFile(c.procPath(fmt.Sprint("fdinfo/", int32(c.args[0]))))
+	_, pid, _ := strings.Cut(string(info), "\nPid:")
+	s := Signal{ByPidfd: true, Number: syscall.Signal(int32(c.args[1]))}
+	if _, err := fmt.Sscan(pid, &s.ID); err != nil || c.stillWaiting() != nil {
+		return 0, unix.EBADF
 	}
-	fd, err := c.take(int(int32(c.args[0])))
-	if err != nil {
-		return 0, err
-	}
-	s := Signal{Pidfd: os.NewFile(uintptr(fd), "pidfd"), Number: syscall.Signal(int32(c.args[1]))}
-	defer s.Pidfd.Close()
 	if uint32(c.args[3]) != 0 {
 		return 0, unix.EINVAL // as before Linux 6.9, which has no flags
 	}
