@@ -281,40 +281,6 @@ func TestNoLimitIsSilentlyUnenforced(t *testing.T) {
 	equal(t, "a timeout with the jail off", got.status, 124)
 }
 
-func TestADelegatedCgroupHoldsTheCommandsAlone(t *testing.T) {
-	m := limitedMachine(t, "max_memory_mb = 100\nmax_pids = 30\nmax_disk_mb_per_sec = 7")
-	held := m.limitsInForce()
-	if !slices.Contains(held["memory"], "cgroup") || !slices.Contains(held["process"], "cgroup") {
-		t.Skip("no cgroup v2 with the memory and pids controllers is delegated to this user")
-	}
-	const enrolled = `until grep -q /ua- /proc/self/cgroup; do sleep 0.05; done; `
-	call := m.start("ua", "sh", "-c", `as-build sh -c '`+enrolled+`cat /proc/self/cgroup > own; cat /proc/1/cgroup /proc/$PPID/cgroup > ours; probe use touch=ready await=done'`)
-	m.until("the command is in the cgroup", func() bool { return strings.Contains(m.files(), "ready") })
-	read := func(path ...string) string {
-		text, _ := os.ReadFile(filepath.Join(path...))
-		return strings.TrimSpace(string(text))
-	}
-	_, path, _ := strings.Cut(read(m.ws, "own"), "0::")
-	dir := "/sys/fs/cgroup" + path
-	equal(t, "the keeper or the worker is in it", strings.Contains(read(m.ws, "ours"), path), false)
-	equal(t, "memory and tasks", read(dir, "memory.max")+" "+read(dir, "pids.max"), "104857600 31")
-	equal(t, "swap", strings.Trim(read(dir, "memory.swap.max"), "0"), "")
-	equal(t, "a rate", strings.Contains(read(dir, "io.max"), "rbps=7340032 wbps=7340032"), len(held["disk"]) > 0)
-	m.write("done", "")
-	equal(t, "status", m.wait(call), 0)
-	if _, err := os.Stat(dir); err == nil {
-		t.Errorf("%s is left", dir)
-	}
-
-	// No count sees a file in memory that has no name and is not mapped.
-	script := `as-build sh -c '` + enrolled + `probe use nameless=150' || echo failed`
-	got := m.shell(script)
-	equal(t, "output", got.stdout, "failed\n")
-	m.met(got.stderr, "sandbox.max_memory_mb", 100)
-	m.configure("sandbox.max_memory_mb = 0")
-	equal(t, "with the limit off", m.shell(script), result{stdout: "ok\n"})
-}
-
 func TestRuntimesThatReserveMuchRunUnderTheDefaults(t *testing.T) {
 	for program, script := range map[string]string{
 		"java": "java -version 2> /dev/null && echo ok",

@@ -64,11 +64,23 @@ func TestMain(m *testing.M) {
 // stand for a command that was judged wrongly, so that only the kernel is left.
 var wrappers = map[string]string{"as-read": "read_only", "as-build": "build_test", "as-write": "write", "as-network": "network"}
 
+// build puts ua and its companion in binDir. Where nothing can be compiled,
+// UA_TEST_BUILT names a directory that has them.
+func build() error {
+	if built := os.Getenv("UA_TEST_BUILT"); built != "" {
+		return os.CopyFS(binDir, os.DirFS(built))
+	}
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", binDir, "../..", "../../cmd/...")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
+	}
+	return nil
+}
+
 func install() error {
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binDir, "../..", "../../cmd/...")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("building ua: %w\n%s", err, out)
+	if err := build(); err != nil {
+		return fmt.Errorf("building ua: %w", err)
 	}
 	self, err := os.ReadFile("/proc/self/exe")
 	errs := []error{err, os.Chmod(binDir, 0o755), os.WriteFile(filepath.Join(binDir, "probe"), self, 0o755)}
