@@ -47,9 +47,14 @@ func onIsland(t *testing.T) bool {
 	} else if os.Getenv(binVariable) != "" {
 		return false // there it runs as an ordinary user anyway
 	}
+	runOnIsland(t, t.Name())
+	return false
+}
+
+func runOnIsland(t *testing.T, test string, env ...string) {
 	testenv.Need(t, "ip")
 	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
-	cmd := rerun(t, "island", "^"+t.Name()+"$/"+subtests, islandVariable+"="+t.TempDir())
+	cmd := rerun(t, "island", "^"+test+"$/"+subtests, append(env, islandVariable+"="+t.TempDir())...)
 	cmd.Args, cmd.SysProcAttr = append(cmd.Args, "-test.v"), islandAttributes()
 	out, err := cmd.CombinedOutput()
 	switch {
@@ -58,7 +63,6 @@ func onIsland(t *testing.T) bool {
 	case strings.Contains(string(out), "--- SKIP"):
 		t.Skipf("in part:\n%s", out)
 	}
-	return false
 }
 
 func islandAttributes() *syscall.SysProcAttr {

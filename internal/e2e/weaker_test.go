@@ -65,6 +65,13 @@ func TestOnUbuntuWithLandlock2(t *testing.T) {
 	inContainer(t, "ubuntu", "^TestJailOnLandlock2$", outsideTmp)
 }
 
+func TestNetworkInDocker(t *testing.T) {
+	if os.Getenv(binVariable) == "" { // on an island it runs as an ordinary user anyway
+		t.Parallel()
+		runOnIsland(t, "TestNetwork", confineVariable+"=docker")
+	}
+}
+
 const weakerTests = "TestAHundredParallelBareCalls|TestKillingABareCallEndsItsProcessesAndNoOthers|TestACrashedSupervisorBlocksNoBareCall|" +
 	"TestATimeoutEndsAllOfACallAndNoOthers|TestATimeoutEndsAChainInAShellThatGoesOn|TestALimitEndsItsCommandAndNotTheShell|" +
 	"TestProcessesTalkToEachOther|TestTheHostsSocketsAreClosedUnlessGranted|TestTheJailHasItsOwnTerminal|TestKeysAndResizing|TestHangUpEndsTheJail|" +
