@@ -1,0 +1,49 @@
+package kernel
+
+import (
+	"net"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// GetModes and SetModes are the ioctls for a terminal's modes.
+	GetModes, SetModes = unix.TCGETS, unix.TCSETS
+	// Unread is the ioctl for the number of bytes that wait to be read.
+	Unread = unix.TIOCINQ
+
+	hangUpEvents = unix.POLLRDHUP
+)
+
+// Poll works on terminals too. A negative limit is none.
+func Poll(fds []unix.PollFd, limit time.Duration) (int, error) {
+	if limit < 0 {
+		return unix.Ppoll(fds, nil, nil)
+	}
+	timeout := unix.NsecToTimespec(int64(limit))
+	return unix.Ppoll(fds, &timeout, nil)
+}
+
+// Socketpair makes a pair of Unix stream sockets.
+func Socketpair() ([2]int, error) {
+	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+}
+
+// Receive reads bytes, and at most that many descriptors. The rest are closed.
+func Receive(sock *net.UnixConn, p []byte, most int) (n int, fds []int, err error) {
+	control := make([]byte, unix.CmsgSpace(4*most))
+	n, size, _, _, err := sock.ReadMsgUnix(p, control)
+	if err != nil {
+		return 0, nil, err
+	}
+	return n, rights(control[:size]), nil
+}
+
+func peer(fd int) (pid, uid int, err error) {
+	who, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return 0, 0, err
+	}
+	return int(who.Pid), int(who.Uid), nil
+}
