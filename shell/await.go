@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/wire"
 )
 
@@ -77,8 +78,7 @@ func (f *frame) reap(pid int, j *job) syscall.WaitStatus {
 	for {
 		// Looking before taking keeps a process group alive while another
 		// program joins it, and lets a stopped pipeline suspend ua only once.
-		var info unix.Siginfo
-		if err := unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WSTOPPED|unix.WCONTINUED|unix.WNOWAIT, nil); errors.Is(err, unix.EINTR) {
+		if err := kernel.AwaitChild(pid); errors.Is(err, unix.EINTR) {
 			continue
 		}
 		lock := &f.suspending

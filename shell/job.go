@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 	"mvdan.cc/sh/v3/interp"
 
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/shell/internal/builtin"
 	"github.com/unixagent/ua/shell/internal/dialect"
@@ -111,20 +112,20 @@ func (j *job) admit(t *tty) (_ *syscall.SysProcAttr, started func(pid int)) {
 // note takes in that one of the job's programs has stopped, gone on or ended. The caller holds the lock.
 func (j *job) note(status syscall.WaitStatus, t *tty) {
 	switch {
-	case status.Continued():
+	case kernel.Continued(status):
 		if j.stopped {
 			j.stopped, j.halted = false, make(chan struct{})
 		}
-	case status.Stopped() && j.foreground && j.pinned.Load() > 0:
+	case kernel.Stopped(status) && j.foreground && j.pinned.Load() > 0:
 		signalAsShell(-j.group, unix.SIGCONT)
-	case status.Stopped() && !j.stopped:
+	case kernel.Stopped(status) && !j.stopped:
 		if j.foreground {
 			j.modes = t.currentModes()
 			t.reclaim(true)
 		}
 		j.stopped, j.foreground = true, false
 		close(j.halted)
-	case !status.Stopped():
+	case !kernel.Stopped(status):
 		if j.programs--; j.programs > 0 {
 			return
 		}

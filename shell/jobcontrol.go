@@ -3,7 +3,6 @@ package shell
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -11,6 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 	"mvdan.cc/sh/v3/interp"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // tty is the terminal of an interactive shell, which it lends to one job at a time.
@@ -28,7 +29,7 @@ func controlledTTY() *tty {
 }
 
 func (t *tty) currentModes() *unix.Termios {
-	modes, _ := unix.IoctlGetTermios(t.fd, unix.TCGETS)
+	modes, _ := unix.IoctlGetTermios(t.fd, kernel.GetModes)
 	return modes
 }
 
@@ -36,17 +37,14 @@ func (t *tty) currentModes() *unix.Termios {
 func (t *tty) give(group int, modes *unix.Termios) {
 	// From the background these calls would stop the shell. Ignoring the
 	// signal instead would pass on to its programs.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var blocked, old unix.Sigset_t
-	blocked.Val[0] = 1 << (unix.SIGTTOU - 1)
-	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &old)
-	// Each fails only if the terminal or the group is gone.
-	_ = unix.IoctlSetPointerInt(t.fd, unix.TIOCSPGRP, group)
-	if modes != nil {
-		_ = unix.IoctlSetTermios(t.fd, unix.TCSETS, modes)
-	}
-	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil)
+	_ = kernel.WithBlocked(1<<(unix.SIGTTOU-1), func() error {
+		// Each fails only if the terminal or the group is gone.
+		_ = unix.IoctlSetPointerInt(t.fd, unix.TIOCSPGRP, group)
+		if modes != nil {
+			_ = unix.IoctlSetTermios(t.fd, kernel.SetModes, modes)
+		}
+		return nil
+	})
 }
 
 // reclaim takes the terminal back. A program that ended by itself keeps its modes, as stty must.

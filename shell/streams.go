@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/wire"
 )
 
@@ -81,11 +82,10 @@ func duplicateFD(fd uintptr) (*os.File, error) {
 
 // inMemory returns a file that holds text and has no name in the jail.
 func inMemory(text string) (*os.File, error) {
-	fd, err := unix.MemfdCreate("script", unix.MFD_CLOEXEC)
+	file, err := kernel.Nameless("script")
 	if err != nil {
 		return nil, err
 	}
-	file := os.NewFile(uintptr(fd), "script")
 	if _, err := file.WriteAt([]byte(text), 0); err != nil {
 		file.Close()
 		return nil, err

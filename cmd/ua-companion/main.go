@@ -8,13 +8,12 @@ import (
 
 	"github.com/unixagent/ua/internal/auditlog/keyvendor"
 	"github.com/unixagent/ua/internal/auditlog/ship"
-	"github.com/unixagent/ua/internal/fileserver"
 	"github.com/unixagent/ua/internal/serve"
 )
 
 // jobs are the subcommands.
 var jobs = map[string]func(args []string) error{
-	"files": fileserver.Main,
+	"files": serveFiles,
 	"keys":  keyvendor.Main,
 	"ship":  ship.Main,
 	"flush": ship.Flush,

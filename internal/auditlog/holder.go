@@ -58,7 +58,7 @@ func (s Settings) fromHolder(r Request) (keys []audit.Key, err error) {
 	}
 	defer dir.Close()
 	ask := func() bool {
-		if conn, err := net.DialUnix("unix", nil, dir.Address(s.holderName())); err == nil {
+		if conn, err := dir.Connect(s.holderName()); err == nil {
 			defer conn.Close()
 			_ = conn.SetDeadline(time.Now().Add(2 * time.Second)) // a new one replaces one that hangs
 			keys, _ = hear(conn)

@@ -12,10 +12,9 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // Beside returns its path for ua at self. It is never looked for on PATH.
@@ -23,7 +22,7 @@ func Beside(self string) string { return filepath.Join(filepath.Dir(self), "ua-c
 
 // Find fails with the remedy if it is not installed.
 func Find() (string, error) {
-	self, err := os.Executable()
+	self, err := kernel.Executable()
 	if err != nil {
 		return "", err
 	} else if _, err := os.Stat(Beside(self)); err != nil {
@@ -48,7 +47,7 @@ func Background(job string, settings any, workspace string) (*exec.Cmd, error) {
 		return !filepath.IsAbs(dir) || workspace != "" && (fspath.Within(dir, workspace) || fspath.Within(resolved, workspace))
 	})
 	// What ua's own caller has left open must not stay so for as long as the job.
-	_ = unix.CloseRange(3, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC)
+	_ = kernel.CloseInheritedOnExec()
 	return &exec.Cmd{
 		Path: path, Args: []string{path, job}, Dir: "/",
 		Env:         environ.Set(environ.Set(os.Environ(), "PATH", strings.Join(search, ":")), settingsVariable, string(input)),

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"runtime"
-	"syscall"
 )
 
 // Limits are the limits of the [sandbox] table. Zero switches one off.
@@ -17,11 +16,9 @@ type Limits struct {
 }
 
 func defaultLimits() Limits {
-	var machine syscall.Sysinfo_t
-	_ = syscall.Sysinfo(&machine) // a failure leaves the least
 	cores := runtime.NumCPU()
 	return Limits{
-		MemoryMB:   max(int(machine.Totalram*uint64(machine.Unit)>>20)/2, 2048),
+		MemoryMB:   max(int(machineMemory()>>20)/2, 2048),
 		Pids:       100 + 500*cores,
 		CPUSeconds: 300 * cores,
 	}

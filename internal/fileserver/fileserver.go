@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package fileserver serves a workspace to a jail through FUSE, and holds every
 // operation to the file rules. It trusts the supervisor and the kernel, and
 // nothing in the workspace: it has no capability, reaches files only from the

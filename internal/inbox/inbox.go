@@ -12,10 +12,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // formatVersion is that of questions and approvals. It changes only when a
@@ -50,14 +51,11 @@ func (k Key) ID() string { return string(k[:min(len(k), 12)]) }
 
 // RunOf names the run of a process, and is empty for one that has gone.
 func RunOf(pid int) string {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	const startTime = 19
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) <= startTime || fields[0] == "Z" {
+	p, exists := kernel.ProcessOf(pid)
+	if !exists || p.Zombie {
 		return ""
 	}
-	return fmt.Sprintf("%d %s %s", pid, fields[startTime], strings.TrimSpace(string(boot)))
+	return fmt.Sprintf("%d %s %s", pid, p.Start, kernel.BootID())
 }
 
 func isRunning(run string) bool {
@@ -113,7 +111,7 @@ func unlessGone(err error) error {
 
 // hold marks a file as in use until it is closed.
 func hold(f *os.File) error {
-	return unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK})
+	return unix.FcntlFlock(f.Fd(), kernel.SetLock, &unix.Flock_t{Type: unix.F_RDLCK})
 }
 
 func isHeld(path string) bool {
@@ -123,7 +121,7 @@ func isHeld(path string) bool {
 	}
 	defer f.Close()
 	lock := unix.Flock_t{Type: unix.F_WRLCK}
-	return unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK
+	return unix.FcntlFlock(f.Fd(), kernel.GetLock, &lock) == nil && lock.Type != unix.F_UNLCK
 }
 
 func (in Inbox) listeners() string { return filepath.Join(in.questions, "listening") }

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/gitconfig"
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // Rejection is one write that was undone.
@@ -72,13 +71,13 @@ func (c *check) pointer(path string, now pointer) (target string) {
 	return ""
 }
 
-func (c *check) gitDir(dir string, st unix.Statx_t, files map[string]file) {
+func (c *check) gitDir(dir string, st kernel.Status, files map[string]file) {
 	earlier, known := c.GitDirs[identity(st)]
 	if !known {
 		earlier, known = c.GitDirs[dir]
 	}
 	// The survey of a large tree may only now have come to one of the user's.
-	overlooked := !known && !c.Whole && st.Btime.Sec*1e9+int64(st.Btime.Nsec) < c.Since
+	overlooked := !known && !c.Whole && st.Born < c.Since
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		path, now := dir+"/"+name, files[name]
 		var instead *file

@@ -5,16 +5,16 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // maxFile is the most that is kept of one file. A longer one is known by its ctime.
@@ -26,7 +26,7 @@ type file struct {
 	Text    []byte      `json:"text,omitempty"`
 	Partial bool        `json:"partial,omitempty"`
 	Changed int64       `json:"changed"`
-	// Held tells that some process has it open for writing.
+	// Held tells that some process may have it open for writing.
 	Held bool `json:"-"`
 }
 
@@ -37,15 +37,16 @@ func (f file) equals(other file) bool {
 // hold opens a directory by no link, and returns a path that stays with it. It
 // takes back the rights that a command could have removed to keep us out.
 func hold(dir string, rights uint32) (path string, release func(), err error) {
-	fd, err := unix.Openat2(unix.AT_FDCWD, dir, &unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	fd, _, _, err := kernel.Enter(unix.AT_FDCWD, dir, rights) // another user's is not the commands' either
 	if err != nil {
 		return "", nil, err
 	}
-	var st unix.Stat_t
-	if path = fmt.Sprint("/proc/self/fd/", fd); unix.Fstat(fd, &st) == nil && st.Mode&rights != rights {
-		_ = unix.Chmod(path, st.Mode&0o7777|rights) // another user's is not the commands' either
+	path, leave, err := kernel.Reach(fd)
+	if err != nil {
+		unix.Close(fd)
+		return "", nil, err
 	}
-	return path, func() { unix.Close(fd) }, nil
+	return path, func() { leave(); unix.Close(fd) }, nil
 }
 
 func list(dir string) (names []string) {
@@ -64,18 +65,17 @@ func read(path string) (f file, exists bool) {
 	if err != nil {
 		return f, false
 	}
-	f = file{Mode: info.Mode(), Changed: info.Sys().(*syscall.Stat_t).Ctim.Nano()}
+	f = file{Mode: info.Mode(), Changed: kernel.Changed(info)}
 	switch f.Mode.Type() {
 	case fs.ModeSymlink:
 		target, _ := os.Readlink(path)
 		f.Text = []byte(target)
 	case 0:
-		fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+		fd, err := kernel.Open(unix.AT_FDCWD, path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
 		if err == nil {
 			opened := os.NewFile(uintptr(fd), path)
 			defer opened.Close()
-			_, leaseErr := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
-			f.Held = errors.Is(leaseErr, unix.EAGAIN)
+			f.Held = errors.Is(kernel.Lease(opened), unix.EAGAIN)
 			f.Text, err = io.ReadAll(io.LimitReader(opened, maxFile))
 		}
 		if f.Partial = err != nil || len(f.Text) == maxFile; f.Partial {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/gitconfig"
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // Snapshot is how things were before some commands wrote.
@@ -64,7 +65,7 @@ func (s *Snapshot) Add(repositories []string) {
 		}
 		return p.Target
 	}
-	w.onGitDir = func(dir string, st unix.Statx_t, files map[string]file) {
+	w.onGitDir = func(dir string, st kernel.Status, files map[string]file) {
 		if s.GitDirs[identity(st)] == nil {
 			s.GitDirs[identity(st)], s.GitDirs[dir] = files, files
 		}
@@ -72,14 +73,14 @@ func (s *Snapshot) Add(repositories []string) {
 	w.all(repositories)
 }
 
-func identity(st unix.Statx_t) string { return fmt.Sprint(st.Ino, st.Btime.Sec, st.Btime.Nsec) }
+func identity(st kernel.Status) string { return fmt.Sprint(st.Inode, st.Life/1e9, st.Life%1e9) }
 
 // walk visits every git directory that some repositories lead to.
 type walk struct {
 	*Snapshot
 	seen      map[string]bool
 	onPointer func(path string, p pointer) (target string)
-	onGitDir  func(dir string, st unix.Statx_t, files map[string]file)
+	onGitDir  func(dir string, st kernel.Status, files map[string]file)
 }
 
 func (w *walk) all(paths []string) {
@@ -131,8 +132,7 @@ func (w *walk) gitDir(dir string) {
 			files[name] = f
 		}
 	}
-	var st unix.Statx_t
-	_ = unix.Statx(unix.AT_FDCWD, dir, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_INO|unix.STATX_BTIME, &st) // one that has gone has no files
+	st, _ := kernel.Stat(unix.AT_FDCWD, dir) // one that has gone has no files
 	w.onGitDir(dir, st, files)
 	if _, linked := files["commondir"]; linked && isWorktree(dir) {
 		w.visit(filepath.Dir(filepath.Dir(dir)), false)

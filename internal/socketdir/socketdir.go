@@ -3,7 +3,6 @@ package socketdir
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/internal/datafile"
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/wire"
 )
 
@@ -32,13 +32,27 @@ func Open(parent string, create bool) (Dir, error) {
 	return Dir{dir}, err
 }
 
-// Address is short, whatever the directory's path: the kernel takes 108 bytes.
-func (d Dir) Address(name string) *net.UnixAddr {
-	return &net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", d.Fd(), name)}
+// at gives use an address that is short, whatever the directory's path: the kernel takes about 100 bytes.
+func (d Dir) at(name string, use func(*net.UnixAddr) error) error {
+	dir, release, err := kernel.Reach(int(d.Fd()))
+	if err != nil {
+		return err
+	}
+	defer release()
+	return use(&net.UnixAddr{Net: "unix", Name: dir + "/" + name})
+}
+
+// Connect is Dial for a socket that does not speak wire.
+func (d Dir) Connect(name string) (sock *net.UnixConn, err error) {
+	err = d.at(name, func(address *net.UnixAddr) (err error) {
+		sock, err = net.DialUnix("unix", nil, address)
+		return err
+	})
+	return sock, err
 }
 
 func (d Dir) Dial(name string) (*wire.Conn, error) {
-	sock, err := net.DialUnix("unix", nil, d.Address(name))
+	sock, err := d.Connect(name)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +77,11 @@ func (d Dir) DialOrClear(name string) (*wire.Conn, error) {
 	return conn, err
 }
 
-func (d Dir) Listen(name string) (*net.UnixListener, error) {
-	l, err := net.ListenUnix("unix", d.Address(name))
+func (d Dir) Listen(name string) (l *net.UnixListener, err error) {
+	err = d.at(name, func(address *net.UnixAddr) (err error) {
+		l, err = net.ListenUnix("unix", address)
+		return err
+	})
 	if err == nil {
 		l.SetUnlinkOnClose(false)
 	}

@@ -6,10 +6,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // maxDepth bounds the descriptors that a walk holds. A jail can nest directories without end.
@@ -25,11 +26,8 @@ func openTop(path string) (dir, error) {
 	return dir{f}, err
 }
 
-func (d dir) open(name string, flags uint64) (dir, error) {
-	fd, err := unix.Openat2(d.fd(), name, &unix.OpenHow{
-		Flags:   flags | unix.O_DIRECTORY | unix.O_CLOEXEC,
-		Resolve: unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV | unix.RESOLVE_BENEATH,
-	})
+func (d dir) open(name string, flags int) (dir, error) {
+	fd, err := kernel.OpenBelow(d.fd(), name, flags|unix.O_DIRECTORY)
 	if err != nil {
 		return dir{}, &fs.PathError{Op: "open", Path: d.Name() + "/" + name, Err: err}
 	}
@@ -40,16 +38,12 @@ func (d dir) open(name string, flags uint64) (dir, error) {
 func (d dir) enter(name string) (dir, error) {
 	sub, err := d.open(name, unix.O_RDONLY)
 	if errors.Is(err, unix.EACCES) {
-		if sub, err = d.open(name, unix.O_PATH); err != nil {
-			return sub, err
-		}
-		_ = unix.Chmod("/proc/self/fd/"+strconv.Itoa(sub.fd()), 0o700) // by its name, chmod would follow a link
-		sub.Close()
+		_ = kernel.ChmodDir(d.fd(), name, 0o700) // the next step reports it
 		sub, err = d.open(name, unix.O_RDONLY)
 	}
 	var st unix.Stat_t
 	if err == nil && unix.Fstat(sub.fd(), &st) == nil && st.Mode&0o700 != 0o700 {
-		_ = unix.Fchmod(sub.fd(), st.Mode&0o777|0o700) // the next step reports it
+		_ = unix.Fchmod(sub.fd(), uint32(st.Mode)&0o777|0o700) // the next step reports it
 	}
 	return sub, err
 }
@@ -89,7 +83,7 @@ func (d dir) remove(name string) (err error) {
 // removeIn moves what lies too deep up to d, and adds it to what is left.
 func (d dir) removeIn(at dir, name string, depth int, left *[]string) error {
 	err := unix.Unlinkat(at.fd(), name, 0)
-	if err == unix.EISDIR {
+	if err == kernel.ErrUnlinkDir {
 		err = unix.Unlinkat(at.fd(), name, unix.AT_REMOVEDIR)
 	}
 	if err == unix.ENOTEMPTY {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -25,27 +24,6 @@ const (
 
 // Layer is an overlay's directories, but for the host's. A read-only one has only Kept.
 type Layer struct{ Kept, Upper, Work string }
-
-// CanLayer tells whether the file system can hold an overlay's upper directory,
-// and the user has not moved the cache off it.
-func (h *Held) CanLayer() bool {
-	top, err := openTop(h.path)
-	if err != nil {
-		return false
-	}
-	defer top.Close()
-	if cache, err := top.open(cacheName, unix.O_PATH); err == nil {
-		cache.Close()
-	} else if !errors.Is(err, unix.ENOENT) {
-		return false
-	}
-	const zfs = 0x2fc12fc1
-	var st unix.Statfs_t
-	return unix.Fstatfs(top.fd(), &st) == nil && slices.Contains([]int64{
-		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
-		unix.BCACHEFS_SUPER_MAGIC, unix.TMPFS_MAGIC, zfs,
-	}, st.Type)
-}
 
 // MakeCache makes a directory in the cache, in the place of anything else there.
 func (h *Held) MakeCache(name string) (path string, err error) {

@@ -1,7 +1,6 @@
 package survey
 
 import (
-	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // search calls visit for every directory until that returns false. It has no
@@ -18,16 +18,13 @@ import (
 func (s *Survey) search(visit func(dir string, inode uint64, entries []fs.DirEntry) (wanted, more bool)) {
 	closed, more := map[string]uint32{}, true
 	chmod := func(dir string, mode uint32) {
-		if f, err := s.open(dir, unix.O_PATH|unix.O_DIRECTORY); err == nil {
-			_ = unix.Chmod(fmt.Sprint("/proc/self/fd/", f.Fd()), mode) // another user's stays closed to commands too
-			f.Close()
-		}
+		_ = kernel.ChmodDir(s.top, dir, mode) // another user's stays closed to commands too
 	}
 	for queue := []string{"."}; len(queue) > 0 && more; queue = queue[1:] {
 		var st unix.Stat_t
 		if unix.Fstatat(s.top, queue[0], &st, unix.AT_SYMLINK_NOFOLLOW) == nil && st.Mode&0o500 != 0o500 {
-			closed[queue[0]] = st.Mode & 0o7777
-			chmod(queue[0], st.Mode&0o7777|0o500)
+			closed[queue[0]] = uint32(st.Mode) & 0o7777
+			chmod(queue[0], closed[queue[0]]|0o500)
 		}
 		entries, _ := s.list(queue[0])
 		var wanted bool
@@ -54,7 +51,7 @@ func (s *Survey) findMoved() {
 			continue
 		}
 		// The "." needs the right to search the directory.
-		if dir, err := s.open(path.Dir(file)+"/.", unix.O_PATH); err == nil {
+		if dir, err := s.open(path.Dir(file)+"/.", kernel.Search); err == nil {
 			_ = unix.Fstat(int(dir.Fd()), &st) // it is open
 			dir.Close()
 		}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/internal/gitconfig"
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 type state uint8
@@ -88,11 +89,12 @@ func (s *Survey) Secrets(files gitconfig.Files, commands Authorship) (secret, vi
 // identify describes a regular file, or the one in the workspace that a link leads to.
 func (s *Survey) identify(file string) (_ string, v verdict, exists bool) {
 	var parent unix.Stat_t
-	var st unix.Statx_t
-	dir, err := s.open(path.Dir(file), unix.O_PATH|unix.O_DIRECTORY)
+	var st kernel.Status
+	dir, err := s.open(path.Dir(file), kernel.Search)
 	if err == nil {
 		defer dir.Close()
-		err = errors.Join(unix.Fstat(int(dir.Fd()), &parent), unix.Statx(int(dir.Fd()), path.Base(file), unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st))
+		st, err = kernel.Stat(int(dir.Fd()), path.Base(file))
+		err = errors.Join(unix.Fstat(int(dir.Fd()), &parent), err)
 	}
 	if err != nil {
 		v, exists = s.files[file]
@@ -104,8 +106,7 @@ func (s *Survey) identify(file string) (_ string, v verdict, exists bool) {
 			return s.identify(target)
 		}
 	}
-	nano := func(t unix.StatxTimestamp) int64 { return t.Sec*1e9 + int64(t.Nsec) }
-	return file, verdict{inode: st.Ino, parent: parent.Ino, born: nano(st.Btime), changed: nano(st.Ctime)}, st.Mode&unix.S_IFMT == unix.S_IFREG
+	return file, verdict{inode: st.Inode, parent: parent.Ino, born: st.Born, changed: st.Changed}, st.Mode&unix.S_IFMT == unix.S_IFREG
 }
 
 // earlier returns the verdict on a file under this name or another, or else on what had its name.

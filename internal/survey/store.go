@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/internal/datafile"
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // The file has this heading, the cursor, the verdicts and the directories, each
@@ -44,7 +45,7 @@ func mapped(path string) string {
 	}
 	defer f.Close()
 	size, _ := f.Seek(0, io.SeekEnd)
-	data, _ := unix.Mmap(int(f.Fd()), 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_POPULATE)
+	data, _ := unix.Mmap(int(f.Fd()), 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE|kernel.Populate)
 	return unsafe.String(unsafe.SliceData(data), len(data))
 }
 

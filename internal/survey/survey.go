@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // These are done whatever the budget, so that a slow machine sees the same of a small tree.
@@ -55,7 +57,7 @@ type dir struct {
 // Open reads the index that an earlier Survey has left in file, if any. Of a
 // home it leaves out the names that begin with a dot, which no jail shows.
 func Open(root, file string, isHome bool) (*Survey, error) {
-	top, err := unix.Open(root, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	top, err := unix.Open(root, kernel.Search|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: root, Err: err}
 	}
@@ -155,7 +157,7 @@ func (s *Survey) visit(i int) {
 func (s *Survey) note(parent string, entries []fs.DirEntry) (noted string) {
 	s.entries += len(entries)
 	has := func(name string) bool {
-		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return kernel.SameName(e.Name(), name) })
 	}
 	isGitDir := has("HEAD") && (has("objects") && has("refs") || has("commondir"))
 	isOutput := path.Base(parent) == "target" && has("CACHEDIR.TAG")
@@ -167,6 +169,11 @@ func (s *Survey) note(parent string, entries []fs.DirEntry) (noted string) {
 	}
 	for _, e := range entries {
 		name := e.Name()
+		if kernel.SameName(name, ".git") {
+			name = ".git"
+		} else if isGitDir && kernel.SameName(name, "HEAD") {
+			name = "HEAD"
+		}
 		if s.isHome && parent == "." && name[0] == '.' {
 			continue
 		} else if name == ".git" || name == "HEAD" && isGitDir || !e.IsDir() && (MayBeSecret(parent, name) || pairs[name]) {
@@ -187,8 +194,8 @@ func (s *Survey) list(relative string) ([]fs.DirEntry, error) {
 	return f.ReadDir(-1)
 }
 
-func (s *Survey) open(relative string, flags uint64) (*os.File, error) {
-	fd, err := unix.Openat2(s.top, relative, &unix.OpenHow{Flags: flags | unix.O_CLOEXEC | unix.O_NOFOLLOW, Resolve: unix.RESOLVE_NO_SYMLINKS})
+func (s *Survey) open(relative string, flags int) (*os.File, error) {
+	fd, err := kernel.Open(s.top, relative, flags|unix.O_NOFOLLOW)
 	if err != nil {
 		return nil, err
 	}

@@ -9,9 +9,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 const (
@@ -211,7 +214,7 @@ func (r *Relay) run() {
 	defer t.mu.Unlock()
 	for !r.closing {
 		fds := []unix.PollFd{{Fd: int32(r.bell), Events: unix.POLLIN}}
-		timeout := -1
+		timeout := time.Duration(-1)
 		if !t.asking {
 			mode, err := r.step()
 			if err != nil {
@@ -230,13 +233,13 @@ func (r *Relay) run() {
 			}
 			fds = append(fds, user, jail)
 			if mode != passKeys || !t.stdin || !t.stdout {
-				timeout = int(tick.Milliseconds())
+				timeout = tick
 			}
 		}
 		t.mu.Unlock()
-		_, _ = unix.Poll(fds, timeout) // whatever woke us, step looks at everything
+		_, _ = kernel.Poll(fds, timeout) // whatever woke us, step looks at everything
 		if fds[0].Revents != 0 {
-			_, _ = unix.Read(r.bell, make([]byte, 8))
+			hush(r.bell)
 		}
 		t.mu.Lock()
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/terminal/terminaltest"
 	"github.com/unixagent/ua/internal/testenv"
 )
@@ -150,11 +151,11 @@ func TestPassiveGoesRawOnlyForAPassword(t *testing.T) {
 func TestPassiveLeavesOthersTheirInput(t *testing.T) {
 	for name, c := range map[string]struct {
 		stdin io.Reader
-		off   uint32
+		off   unix.Termios
 	}{
 		"stdin is a pipe":    {stdin: strings.NewReader("")},
-		"a pager":            {off: unix.ICANON},
-		"another's password": {off: unix.ECHO},
+		"a pager":            {off: unix.Termios{Lflag: unix.ICANON}},
+		"another's password": {off: unix.Termios{Lflag: unix.ECHO}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := terminaltest.New(t)
@@ -163,7 +164,7 @@ func TestPassiveLeavesOthersTheirInput(t *testing.T) {
 			modes := u.Modes()
 			u.Start(cmd)
 			u.Expect("ready")
-			modes.Lflag &^= c.off
+			modes.Lflag &^= c.off.Lflag
 			u.SetModes(modes)
 			u.Type("q\n")
 			for range 4 {
@@ -172,7 +173,7 @@ func TestPassiveLeavesOthersTheirInput(t *testing.T) {
 			u.Resize(81, 24)
 			u.Expect(done)
 			expectModes(t, u, modes)
-			if n, err := unix.IoctlGetInt(int(u.TTY.Fd()), unix.TIOCINQ); n != 2 {
+			if n, err := unix.IoctlGetInt(int(u.TTY.Fd()), kernel.Unread); n != 2 {
 				t.Errorf("%d bytes of input are left (%v), want 2", n, err)
 			}
 		})

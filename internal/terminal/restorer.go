@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // RestorerName is the name under which this program must call Restore.
@@ -43,7 +45,7 @@ func (r *Relay) StartRestorer() error {
 	defer from.Close()
 	// In a session of its own, neither our signals nor job control reach it.
 	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{RestorerName}, Env: []string{}, Dir: "/",
+		Path: kernel.Self(), Args: []string{RestorerName}, Env: []string{}, Dir: "/",
 		Stdin: from, ExtraFiles: []*os.File{tty}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := cmd.Start(); err != nil {

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 var (
@@ -115,7 +117,7 @@ func (t *Terminal) Suspend() {
 		t.relay.flush()
 	}
 	t.restore()
-	stopGroup()
+	kernel.StopGroup()
 	if t.relay != nil {
 		t.relay.resume()
 	}
@@ -135,15 +137,15 @@ func (t *Terminal) InForeground() bool {
 	if t == nil {
 		return false
 	}
-	group, err := unix.IoctlGetUint32(t.fd, unix.TIOCGPGRP)
-	return err == nil && int(group) == unix.Getpgrp()
+	group, err := unix.IoctlGetInt(t.fd, unix.TIOCGPGRP)
+	return err == nil && group == unix.Getpgrp()
 }
 
 // foreground reports whether we may read keys and set modes. Job control does
 // not apply on a terminal that is not our controlling one.
 func (t *Terminal) foreground() bool {
-	group, err := unix.IoctlGetUint32(t.fd, unix.TIOCGPGRP)
-	return err != nil || int(group) == unix.Getpgrp()
+	group, err := unix.IoctlGetInt(t.fd, unix.TIOCGPGRP)
+	return err != nil || group == unix.Getpgrp()
 }
 
 // makeRaw makes sure that the terminal is raw, and returns the modes that it
@@ -250,7 +252,7 @@ const hungUp = unix.POLLHUP | unix.POLLERR | unix.POLLNVAL
 // await returns the events that fd has within limit. A signal may cut it short.
 func await(fd int, events int16, limit time.Duration) int16 {
 	fds := []unix.PollFd{{Fd: int32(fd), Events: events}}
-	if _, err := unix.Poll(fds, int(max(0, (limit+time.Millisecond-1).Milliseconds()))); err != nil {
+	if _, err := kernel.Poll(fds, max(0, limit)); err != nil {
 		return 0
 	}
 	return fds[0].Revents

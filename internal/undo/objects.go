@@ -13,6 +13,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 func (s *Store) object(hash string) string { return s.file(objectDir, hash) }
@@ -94,9 +96,8 @@ func (s *Store) ingest(from io.Reader, by dir, state *State) error {
 
 // mayBeWritten tells whether any process has a file open for writing.
 func mayBeWritten(f *os.File) bool {
-	_, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
-	_, _ = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
-	return err != nil
+	defer kernel.EndLease(f)
+	return kernel.Lease(f) != nil
 }
 
 func isFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/internal/datafile"
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // Apply carries out a plan, as an entry that can be reversed in its turn. It
@@ -127,7 +128,7 @@ func (d dir) make(name string, s State, write func(*os.File) error) (err error) 
 	} else if _ = unix.Unlinkat(d.fd, name, 0); s.kind() == unix.S_IFLNK { // what a kill has left
 		err = unix.Symlinkat(string(s.Target), d.fd, name)
 	} else {
-		err = unix.Mknodat(d.fd, name, unix.S_IFIFO|0o600, 0)
+		err = kernel.Mkfifo(d.fd, name, 0o600)
 	}
 	if err != nil {
 		return err
@@ -137,28 +138,27 @@ func (d dir) make(name string, s State, write func(*os.File) error) (err error) 
 
 // dress gives a file its owner, as far as we may, and its mode and time.
 func (d dir) dress(name string, s State) error {
-	fd, err := unix.Openat(d.fd, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	file, err := kernel.Pin(d.fd, name)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
-	var st unix.Stat_t
-	if err := unix.Fstat(fd, &st); err != nil || st.Mode&unix.S_IFMT != s.kind() {
-		return cmp.Or(err, errChanged)
+	defer file.Close()
+	if file.Mode&unix.S_IFMT != s.kind() {
+		return errChanged
 	}
-	if st.Uid != s.UID || st.Gid != s.GID {
-		if unix.Fchownat(fd, "", int(s.UID), int(s.GID), unix.AT_EMPTY_PATH) != nil && s.IsFile() {
+	if file.UID != s.UID || file.GID != s.GID {
+		if file.Chown(int(s.UID), int(s.GID)) != nil && s.IsFile() {
 			s.Mode &^= unix.S_ISUID | unix.S_ISGID // they were somebody else's
 		}
-	} else if st.Mode == s.Mode && (!s.IsFile() || st.Mtim.Nano() == s.Time) {
+	} else if file.Mode == s.Mode && (!s.IsFile() || file.Modified == s.Time) {
 		return nil
 	}
 	if s.kind() == unix.S_IFLNK {
 		return nil
-	} else if err := unix.Chmod(ownPath(fd), s.perm()); err != nil || !s.IsFile() {
+	} else if err := file.Chmod(s.perm()); err != nil || !s.IsFile() {
 		return err
 	}
-	return unix.UtimesNano(ownPath(fd), []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(s.Time)})
+	return file.SetModified(s.Time)
 }
 
 var errChanged = errors.New(ChangedSince)

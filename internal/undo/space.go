@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // maxReserve lets a full disk record the removal of some 30,000 files.
@@ -16,7 +18,7 @@ func (s *Store) reserve() string { return filepath.Dir(s.path) + "/reserve" }
 func (s *Store) room() (free, size int64) {
 	var st unix.Statfs_t
 	_ = unix.Statfs(s.dataDir, &st) // with no size it is never nearly full
-	return int64(st.Bavail) * st.Bsize, int64(st.Blocks) * st.Bsize
+	return int64(st.Bavail * uint64(st.Bsize)), int64(st.Blocks * uint64(st.Bsize))
 }
 
 // KeepReserve sets space aside, unless that is done or the disk has too little.
@@ -27,7 +29,7 @@ func (s *Store) KeepReserve() {
 	free, _ := s.room()
 	if size := min(maxReserve, free/8); size >= maxReserve/64 {
 		if f, err := os.OpenFile(s.reserve(), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
-			_ = unix.Fallocate(int(f.Fd()), 0, 0, size) // a full disk then refuses sooner
+			_ = kernel.Allocate(f, size) // a full disk then refuses sooner
 			f.Close()
 		}
 	}

@@ -6,9 +6,10 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // The rights that work in a directory takes.
@@ -29,32 +30,24 @@ type dir struct {
 
 // enter opens a directory, and gives its owner the rights that are needed until leave.
 func enter(name string, need uint32) (d dir, err error) {
-	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
 	d = dir{path: name, need: need}
-	d.fd, err = unix.Openat2(unix.AT_FDCWD, name, how)
+	d.fd, d.mode, d.loosened, err = kernel.Enter(unix.AT_FDCWD, name, need)
 	if (errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENAMETOOLONG)) && name != "/" {
 		var parent dir
 		if parent, err = enter(path.Dir(name), toSearch); err == nil {
-			d.fd, err = unix.Openat2(parent.fd, path.Base(name), how)
+			d.fd, d.mode, d.loosened, err = kernel.Enter(parent.fd, path.Base(name), need)
 			parent.leave()
 		}
-	}
-	var st unix.Stat_t
-	if err == nil && need != 0 && unix.Fstat(d.fd, &st) == nil && st.Mode&need != need {
-		d.mode = st.Mode & 0o7777
-		d.loosened = unix.Chmod(ownPath(d.fd), d.mode|need) == nil
 	}
 	return d, err
 }
 
 func (d dir) leave() {
 	if d.loosened {
-		_ = unix.Chmod(ownPath(d.fd), d.mode) // it has just worked
+		_ = kernel.Fchmod(d.fd, d.mode) // it has just worked
 	}
 	unix.Close(d.fd)
 }
-
-func ownPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
 // isGone tells the errors of a path at which, without following a link, there is nothing.
 func isGone(err error) bool {
@@ -62,16 +55,15 @@ func isGone(err error) bool {
 }
 
 func (d dir) stat(name string) (s State, err error) {
-	var st unix.Statx_t
-	if err := unix.Statx(d.fd, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st); isGone(err) {
+	st, err := kernel.Stat(d.fd, name)
+	if isGone(err) {
 		return s, nil
 	} else if err != nil {
 		return s, &fs.PathError{Op: "stat", Path: path.Join(d.path, name), Err: err}
 	}
-	nano := func(t unix.StatxTimestamp) int64 { return t.Sec*1e9 + int64(t.Nsec) }
-	switch s = (State{Mode: uint32(st.Mode), UID: st.Uid, GID: st.Gid}); s.kind() {
+	switch s = (State{Mode: st.Mode, UID: st.UID, GID: st.GID}); s.kind() {
 	case unix.S_IFREG:
-		s.Size, s.Time, s.Changed, s.Links, s.identity = int64(st.Size), nano(st.Mtime), nano(st.Ctime), st.Nlink, identity{st.Ino, nano(st.Btime)}
+		s.Size, s.Time, s.Changed, s.Links, s.identity = st.Size, st.Modified, st.Changed, st.Links, identity{st.Inode, st.Life}
 	case unix.S_IFLNK:
 		target := make([]byte, unix.PathMax)
 		n, _ := unix.Readlinkat(d.fd, name, target)
@@ -83,19 +75,18 @@ func (d dir) stat(name string) (s State, err error) {
 // open opens a regular file for reading, even if its owner may not.
 func (d dir) open(name string) (*os.File, error) {
 	full := path.Join(d.path, name)
-	held, err := unix.Openat(d.fd, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	held, err := kernel.Pin(d.fd, name)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: full, Err: err}
 	}
-	defer unix.Close(held)
-	var st unix.Stat_t
-	if unix.Fstat(held, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
+	defer held.Close()
+	if held.Mode&unix.S_IFMT != unix.S_IFREG {
 		return nil, &fs.PathError{Op: "open", Path: full, Err: unix.ENOENT}
 	}
-	fd, err := unix.Open(ownPath(held), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err == unix.EACCES && unix.Chmod(ownPath(held), st.Mode&0o7777|0o400) == nil {
-		fd, err = unix.Open(ownPath(held), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-		_ = unix.Chmod(ownPath(held), st.Mode&0o7777) // it has just worked
+	fd, err := held.Open(unix.O_RDONLY)
+	if err == unix.EACCES && held.Chmod(held.Mode&0o7777|0o400) == nil {
+		fd, err = held.Open(unix.O_RDONLY)
+		_ = held.Chmod(held.Mode & 0o7777) // it has just worked
 	}
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: full, Err: err}
@@ -104,10 +95,11 @@ func (d dir) open(name string) (*os.File, error) {
 }
 
 func (d dir) list() ([]string, error) {
-	f, err := os.Open(ownPath(d.fd))
+	fd, err := kernel.Open(d.fd, ".", unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
-		return nil, &fs.PathError{Op: "list", Path: d.path, Err: errors.Unwrap(err)}
+		return nil, &fs.PathError{Op: "list", Path: d.path, Err: err}
 	}
+	f := os.NewFile(uintptr(fd), d.path)
 	defer f.Close()
 	names, err := f.Readdirnames(-1)
 	slices.Sort(names)

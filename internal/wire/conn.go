@@ -13,6 +13,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 const (
@@ -33,7 +35,7 @@ type Conn struct {
 
 // Pair returns a connection and the descriptor of its other end.
 func Pair() (*Conn, *os.File, error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	fds, err := kernel.Socketpair()
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
@@ -92,12 +94,14 @@ func (c *Conn) Send(message any, files ...*os.File) error {
 // caller owns the files.
 func (c *Conn) Receive(message any) ([]*os.File, error) {
 	var size [header]byte
-	control := make([]byte, unix.CmsgSpace(4*maxFiles))
-	n, controlLen, _, _, err := c.sock.ReadMsgUnix(size[:], control)
+	n, fds, err := kernel.Receive(c.sock, size[:], maxFiles)
 	if err != nil {
 		return nil, err
 	}
-	files := passedFiles(control[:controlLen])
+	var files []*os.File
+	for _, fd := range fds {
+		files = append(files, os.NewFile(uintptr(fd), "passed"))
+	}
 	if _, err = io.ReadFull(c.sock, size[n:]); err == nil {
 		err = c.read(binary.LittleEndian.Uint32(size[:]), message)
 	}
@@ -120,29 +124,8 @@ func (c *Conn) read(size uint32, message any) error {
 	return err
 }
 
-func passedFiles(control []byte) (files []*os.File) {
-	messages, _ := unix.ParseSocketControlMessage(control)
-	for _, m := range messages {
-		fds, _ := unix.ParseUnixRights(&m)
-		for _, fd := range fds {
-			files = append(files, os.NewFile(uintptr(fd), "passed"))
-		}
-	}
-	return files
-}
-
 // HungUp tells whether the other end has been closed.
-func (c *Conn) HungUp() bool {
-	fds := []unix.PollFd{{Events: unix.POLLRDHUP}}
-	raw, err := c.sock.SyscallConn()
-	if err == nil {
-		err = raw.Control(func(fd uintptr) {
-			fds[0].Fd = int32(fd)
-			_, _ = unix.Poll(fds, 0) // a signal leaves it to the next use to tell
-		})
-	}
-	return err != nil || fds[0].Revents != 0
-}
+func (c *Conn) HungUp() bool { return kernel.HungUp(c.sock) }
 
 // Close ends the connection, and a Receive that waits on it.
 func (c *Conn) Close() error { return c.sock.Close() }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // patience is generous because it is spent only on failures.
@@ -130,7 +132,7 @@ func (u *User) Shown() string {
 // Modes returns the terminal's modes.
 func (u *User) Modes() unix.Termios {
 	u.t.Helper()
-	m, err := unix.IoctlGetTermios(int(u.TTY.Fd()), unix.TCGETS)
+	m, err := unix.IoctlGetTermios(int(u.TTY.Fd()), kernel.GetModes)
 	if err != nil {
 		u.t.Fatal(err)
 	}
@@ -140,7 +142,7 @@ func (u *User) Modes() unix.Termios {
 // SetModes changes them, as another program would.
 func (u *User) SetModes(m unix.Termios) {
 	u.t.Helper()
-	if err := unix.IoctlSetTermios(int(u.TTY.Fd()), unix.TCSETS, &m); err != nil {
+	if err := unix.IoctlSetTermios(int(u.TTY.Fd()), kernel.SetModes, &m); err != nil {
 		u.t.Fatal(err)
 	}
 }

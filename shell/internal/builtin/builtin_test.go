@@ -48,7 +48,7 @@ func TestUnsupported(t *testing.T) {
 
 func TestWaitingOnBlockingPipe(t *testing.T) {
 	var ends [2]int
-	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+	if err := unix.Pipe(ends[:]); err != nil {
 		t.Fatal(err)
 	}
 	stdin := os.NewFile(uintptr(ends[0]), "pipe")

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 const (
@@ -115,13 +117,12 @@ func (in *input) wait(fd int) error {
 	if err := poll(fd, patience); err != nil {
 		return err
 	}
-	in.waiting, _ = unix.IoctlGetInt(fd, unix.TIOCINQ)
+	in.waiting, _ = unix.IoctlGetInt(fd, kernel.Unread)
 	return nil
 }
 
 func poll(fd int, patience time.Duration) error {
-	timeout := unix.NsecToTimespec(int64(patience))
-	n, err := unix.Ppoll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, &timeout, nil)
+	n, err := kernel.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, patience)
 	if err == nil && n == 0 {
 		// The writing end of a pipe never becomes readable.
 		if flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); flags&unix.O_ACCMODE == unix.O_WRONLY {

@@ -84,7 +84,7 @@ func hasCollation(name string) bool {
 	if language == "" || language == "C" || language == "POSIX" {
 		return false
 	}
-	entries, _ := os.ReadDir("/usr/lib/locale")
+	entries, _ := os.ReadDir(localeDir)
 	for _, entry := range entries {
 		if entry.Name() == "locale-archive" || strings.HasPrefix(entry.Name(), language) {
 			return true

@@ -6,6 +6,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // withDescriptor calls use with a stream's descriptor. File.Fd would make it
@@ -33,14 +35,14 @@ func statStream(stream any) (st unix.Stat_t, ok bool) {
 
 func terminalModes(stream any) (modes *unix.Termios, err error) {
 	err = withDescriptor(stream, func(fd int) (err error) {
-		modes, err = unix.IoctlGetTermios(fd, unix.TCGETS)
+		modes, err = unix.IoctlGetTermios(fd, kernel.GetModes)
 		return err
 	})
 	return modes, err
 }
 
 func setTerminalModes(stream any, modes *unix.Termios) {
-	_ = withDescriptor(stream, func(fd int) error { return unix.IoctlSetTermios(fd, unix.TCSETS, modes) })
+	_ = withDescriptor(stream, func(fd int) error { return unix.IoctlSetTermios(fd, kernel.SetModes, modes) })
 }
 
 func isTerminal(stream any) bool {
@@ -51,5 +53,5 @@ func isTerminal(stream any) bool {
 // discards reports whether output goes to /dev/null, so that only the status matters.
 func discards(w io.Writer) bool {
 	st, ok := statStream(w)
-	return w == io.Discard || ok && st.Mode&unix.S_IFMT == unix.S_IFCHR && st.Rdev == unix.Mkdev(1, 3)
+	return w == io.Discard || ok && st.Mode&unix.S_IFMT == unix.S_IFCHR && st.Rdev == kernel.NullDevice
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // stream returns what the shell has open as a descriptor, or nil. The process's
@@ -97,7 +98,7 @@ func (t *tester) permits(path string, st *unix.Stat_t, access uint32) bool {
 	if _, ok := descriptorOf(path); !ok {
 		// The kernel reports a read-only mount only if the mode allows the access.
 		err := unix.Access(fspath.Join(t.Dir, path), access)
-		if !errors.Is(err, unix.EROFS) {
+		if !errors.Is(err, kernel.ErrNotGranted) {
 			return err == nil
 		}
 		resolved, _ := filepath.EvalSymlinks(fspath.Join(t.Dir, path))
@@ -111,7 +112,7 @@ func (t *tester) permits(path string, st *unix.Stat_t, access uint32) bool {
 	case os.Getegid() == int(st.Gid):
 		access <<= 3
 	}
-	return st.Mode&access != 0
+	return uint32(st.Mode)&access != 0
 }
 
 func (t *tester) newer(x, y string) bool {

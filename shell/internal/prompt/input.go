@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 const forever = -time.Millisecond
@@ -55,7 +57,7 @@ func (in *input) next(limit time.Duration) (byte, error) {
 	var buf [1]byte
 	for in.ctx.Err() == nil {
 		fds := []unix.PollFd{{Fd: int32(in.wake.Fd()), Events: unix.POLLIN}, {Fd: int32(unix.Stdin), Events: unix.POLLIN}}
-		n, err := unix.Poll(fds, int(limit.Milliseconds()))
+		n, err := kernel.Poll(fds, limit)
 		switch {
 		case err != nil:
 		case n == 0:

@@ -14,6 +14,8 @@ import (
 	"github.com/reeflective/readline/inputrc"
 	"github.com/rivo/uniseg"
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // actions keep their keys. Of the library's others, some crash or never return
@@ -122,9 +124,9 @@ func (e *lineEditor) resize() {
 // keepNewlines has the terminal turn Enter into a newline as usual, for the
 // program that gets what is typed beyond this line.
 func keepNewlines() {
-	if modes, err := unix.IoctlGetTermios(unix.Stdin, unix.TCGETS); err == nil {
+	if modes, err := unix.IoctlGetTermios(unix.Stdin, kernel.GetModes); err == nil {
 		modes.Iflag |= unix.ICRNL
-		_ = unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, modes) // a hang-up shows in the read
+		_ = unix.IoctlSetTermios(unix.Stdin, kernel.SetModes, modes) // a hang-up shows in the read
 	}
 }
 
