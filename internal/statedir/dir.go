@@ -43,7 +43,7 @@ func (d dir) enter(name string) (dir, error) {
 	}
 	var st unix.Stat_t
 	if err == nil && unix.Fstat(sub.fd(), &st) == nil && st.Mode&0o700 != 0o700 {
-		_ = unix.Fchmod(sub.fd(), uint32(st.Mode)&0o777|0o700) // the next step reports it
+		_ = unix.Fchmod(sub.fd(), uint32(st.Mode)&0o777|0o700) //nolint:unconvert // narrower on macOS; the next step reports a failure
 	}
 	return sub, err
 }
@@ -83,7 +83,7 @@ func (d dir) remove(name string) (err error) {
 // removeIn moves what lies too deep up to d, and adds it to what is left.
 func (d dir) removeIn(at dir, name string, depth int, left *[]string) error {
 	err := unix.Unlinkat(at.fd(), name, 0)
-	if err == kernel.ErrUnlinkDir {
+	if errors.Is(err, kernel.ErrUnlinkDir) {
 		err = unix.Unlinkat(at.fd(), name, unix.AT_REMOVEDIR)
 	}
 	if err == unix.ENOTEMPTY {

@@ -23,7 +23,7 @@ func (s *Survey) search(visit func(dir string, inode uint64, entries []fs.DirEnt
 	for queue := []string{"."}; len(queue) > 0 && more; queue = queue[1:] {
 		var st unix.Stat_t
 		if unix.Fstatat(s.top, queue[0], &st, unix.AT_SYMLINK_NOFOLLOW) == nil && st.Mode&0o500 != 0o500 {
-			closed[queue[0]] = uint32(st.Mode) & 0o7777
+			closed[queue[0]] = uint32(st.Mode) & 0o7777 //nolint:unconvert // narrower on macOS
 			chmod(queue[0], closed[queue[0]]|0o500)
 		}
 		entries, _ := s.list(queue[0])

@@ -84,7 +84,7 @@ func (d dir) open(name string) (*os.File, error) {
 		return nil, &fs.PathError{Op: "open", Path: full, Err: unix.ENOENT}
 	}
 	fd, err := held.Open(unix.O_RDONLY)
-	if err == unix.EACCES && held.Chmod(held.Mode&0o7777|0o400) == nil {
+	if errors.Is(err, unix.EACCES) && held.Chmod(held.Mode&0o7777|0o400) == nil {
 		fd, err = held.Open(unix.O_RDONLY)
 		_ = held.Chmod(held.Mode & 0o7777) // it has just worked
 	}

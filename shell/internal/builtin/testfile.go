@@ -112,7 +112,7 @@ func (t *tester) permits(path string, st *unix.Stat_t, access uint32) bool {
 	case os.Getegid() == int(st.Gid):
 		access <<= 3
 	}
-	return uint32(st.Mode)&access != 0
+	return uint32(st.Mode)&access != 0 //nolint:unconvert // narrower on macOS
 }
 
 func (t *tester) newer(x, y string) bool {
