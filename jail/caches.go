@@ -1,6 +1,8 @@
 package jail
 
 import (
+	"crypto/rand"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -19,7 +21,7 @@ import (
 type caches struct {
 	held      *statedir.Held // nil if that cannot be had, as on a full disk
 	layered   bool           // the host's downloads can lie under the workspace's
-	unmounted bool           // the jail has no namespaces, and so no network
+	unmounted bool           // the jail has no namespaces
 
 	planned   bool
 	entries   []entry // for a later plan of the same jail
@@ -96,6 +98,8 @@ func (p *planner) addStores() {
 			p.setVariable(s.variable, path)
 		case p.addLayered(s.name, f, s.variable != "" && !p.writable(f.path)):
 			p.setVariable(s.variable, path)
+		case s.name == hookStore && c.unmounted:
+			p.lendHooks(path)
 		case s.name == goStore && p.layout[cacheDir+"/"+goStore].Kind != layered:
 			if _, ok := p.show(path); ok {
 				c.goModules = path
@@ -113,6 +117,22 @@ func (p *planner) addStores() {
 		if _, kinds := new(secrets.Redactor).Redact(flags); len(kinds) == 0 {
 			c.goFlags = flags
 		}
+	}
+}
+
+// lendHooks gives pre-commit a copy of its list of hooks, which names them by their paths on the host.
+func (p *planner) lendHooks(store string) {
+	if !p.lstat(filepath.Join(p.spec.Workspace, ".pre-commit-config.yaml")).exists {
+		return
+	}
+	list, err := os.ReadFile(filepath.Join(store, "db.db"))
+	if _, shown := p.show(store); err != nil || !shown {
+		return
+	}
+	if cache, err := os.OpenRoot(p.layout[cacheDir].Source); err == nil {
+		defer cache.Close()
+		next := filepath.Join(hookStore, "next-"+rand.Text())
+		_ = errors.Join(cache.MkdirAll(hookStore, 0o700), cache.WriteFile(next, list, 0o600), cache.Rename(next, hookStore+"/db.db")) // or it installs them itself
 	}
 }
 

@@ -4,7 +4,10 @@ set -eu
 [ $$ = 1 ] || { echo "this is for the guest of oldkernel.sh" >&2; exit 2; }
 export PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin HOME=/home/tester
 install -d -o "${user:?}" -g "$user" "$HOME"
-if [ "${userns:?}" = no ]; then echo 0 >/proc/sys/user/max_user_namespaces; fi
+if [ "${userns:?}" = no ]; then
+	echo 0 >/proc/sys/user/max_user_namespaces
+	export UA_TEST_CONFINE=host TMPDIR=/var/tmp
+fi
 
 # As systemd lays out a user's service and a terminal's scope in it.
 cd /sys/fs/cgroup

@@ -176,7 +176,7 @@ func (in *island) gitOverSSH(t *testing.T) {
 
 	// No other command reaches the agent meanwhile, and none the private key.
 	m.sh(allowNetwork, "ssh work 'touch "+m.ws+"/in; sleep 2' & until [ -e in ]; do sleep 0.02; done; SSH_AUTH_SOCK=/run/ua/ssh-agent as-network ssh-add -l", failure, "!ED25519")
-	m.sh("", "cat ~/.ssh/mine /run/ua/settings/[ks]*", failure, "ssh.example", "!PRIVATE", "!decoy")
+	m.sh("", "cat ~/.ssh/mine $UA_SCRATCH/../settings/[ks]*", failure, "ssh.example", "!PRIVATE", "!decoy")
 	m.sh(allowNetwork, "ssh -A work true", failure, "runs without")
 	m.sh("", "git push origin main", 126, "to ask on")
 	m.sh(allowNetwork, "timeout 30 git ls-remote", 0, "refs/heads/main")

@@ -60,6 +60,9 @@ func TestALimitEndsItsCommandAndNotTheShell(t *testing.T) {
 		{"processes", "max_pids", 30, "sh -c 'for i in $(seq 50); do tail -f /dev/null & done; " + stay + "'"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			if weaker() && (strings.Contains(c.command, "untag") || strings.Contains(c.command, "/dev/shm")) {
+				return // no command can shed its tag there, and /dev/shm is the host's
+			}
 			m := limitedMachine(t, fmt.Sprint(c.key, " = ", c.value))
 			script := "as-build " + c.command + " > /dev/null || echo failed; as-build rm -f /dev/shm/big && echo on"
 			got := m.shell(script)

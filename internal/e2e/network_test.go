@@ -258,6 +258,9 @@ func (in *island) upstream(t *testing.T) {
 	m.sh("--allow write", "./npm https://npm.corp/", 0, "hello from npm.corp", "!decoy")
 	m.sh("--allow write", "./npm https://other.corp/", failure, "rule registries")
 
+	if weaker() {
+		return
+	}
 	// Under ua run the mirrors and the proxy are the launch's, and not a call's.
 	m.expect("a call's own", m.run(m.command("ua", "run", "--allow", "write", "--", "sh", "-c",
 		`echo "tool $HTTPS_PROXY" >&2; npm_config_registry=https://mine.example/ $SHELL -c './npm https://npm.corp/ https://mine.example/' > out; grep -c decoy out; grep hello out`)),
@@ -284,7 +287,7 @@ func (in *island) ports(t *testing.T) {
 	m.env = append(m.env, "UA_WORKSPACE="+m.ws)
 	m.expect("a server", m.run(m.command("ua", "--publish", published+":3000", "-c", "as-read probe answer-once tcp 127.0.0.1:3000 &")), 0)
 	m.until("the host reaches it", func() bool { return dial("tcp", "127.0.0.1:"+published) == nil })
-	m.sh("--publish "+portOf(closed), "true", 0, "is not published")
+	m.sh("--publish "+portOf(closed)+":3000", "true", 0, "is not published")
 	m.sh("--publish 70000", "true", 125, "is not a port")
 }
 

@@ -121,5 +121,5 @@ func (in *island) maven(t *testing.T) {
 		<servers><server><id>mine</id><password>decoy</password></server></servers>
 		<mirrors><mirror><id>mine</id><mirrorOf>central</mirrorOf><url>http://maven.example/</url></mirror></mirrors></settings>`)
 	m.write("pom.xml", "<project><modelVersion>4.0.0</modelVersion><parent>"+parent+"</parent><artifactId>app</artifactId></project>")
-	m.sh("", "mvn -B validate && cat /run/ua/settings/.m2/settings.xml", 0, "Downloaded from mine", "BUILD SUCCESS", "!decoy")
+	m.sh("", "mvn -B validate && cat $UA_SCRATCH/../settings/.m2/settings.xml", 0, "Downloaded from mine", "BUILD SUCCESS", "!decoy")
 }

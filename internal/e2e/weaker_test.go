@@ -73,9 +73,9 @@ func TestNetworkInDocker(t *testing.T) {
 }
 
 const weakerTests = "TestAHundredParallelBareCalls|TestKillingABareCallEndsItsProcessesAndNoOthers|TestACrashedSupervisorBlocksNoBareCall|" +
-	"TestATimeoutEndsAllOfACallAndNoOthers|TestATimeoutEndsAChainInAShellThatGoesOn|TestALimitEndsItsCommandAndNotTheShell|" +
+	"TestATimeoutEndsAllOfACallAndNoOthers|TestALimitEndsItsCommandAndNotTheShell|" +
 	"TestProcessesTalkToEachOther|TestTheHostsSocketsAreClosedUnlessGranted|TestTheJailHasItsOwnTerminal|TestKeysAndResizing|TestHangUpEndsTheJail|" +
-	"TestSuspendAndResume|TestToolchainsInTheHome|TestAModelFixesAFailingTestWithOneQuestion"
+	"TestSuspendAndResume|TestAModelFixesAFailingTestWithOneQuestion"
 
 func TestWeaker(t *testing.T) {
 	if weaker() {

@@ -28,7 +28,7 @@ type keptSocket struct {
 	err error
 }
 
-const maxKept = 256
+const maxKept = 4096
 
 // NewHostSockets is NewSockets for a jail in the host's network. Holds tells whether one of its processes has a socket open.
 func NewHostSockets(diag *os.File, holds func(inode string) bool) *Sockets {
