@@ -1,9 +1,8 @@
-// Command speed measures what ua adds to one trivial command, alone and under
-// `ua run`, beside bash and bubblewrap, and to loops that start programs.
-// It runs them in turn, so that all meet the same load, in a throw-away home
-// and workspace.
+// Command speed measures what ua adds to a command, beside bash, bubblewrap and
+// the other sandboxes on PATH. It runs them in turn, so that all meet the same
+// load, in a throw-away home and workspace.
 //
-//	go run ./scripts/speed [-runs N] PATH-TO-UA
+//	go run ./scripts/speed [-runs N] [-parts LIST] [-repo DIR [-build SCRIPT]] PATH-TO-UA
 package main
 
 import (
@@ -16,7 +15,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -39,50 +37,95 @@ func main() {
 		return
 	}
 	runs := flag.Int("runs", 300, "how often to run the trivial command; the loop runs a twentieth as often")
+	parts := flag.String("parts", "call,peers,programs,scale,memory", "what to measure")
+	repo, build := flag.String("repo", "", "also measure grep and git status in this checkout"), flag.String("build", "", "and this build there")
 	if flag.Parse(); flag.NArg() != 1 || *runs < 1 {
-		log.Fatal("usage: speed [-runs N] PATH-TO-UA")
+		log.Fatal("usage: speed [-runs N] [-parts LIST] [-repo DIR [-build SCRIPT]] PATH-TO-UA")
 	}
-	if err := measure(flag.Arg(0), *runs); err != nil {
+	if err := measure(flag.Arg(0), *runs, strings.Split(*parts, ","), *repo, *build); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func measure(ua string, runs int) error {
+func measure(ua string, runs int, parts []string, repo, build string) error {
 	ua, err := filepath.Abs(ua)
 	if err != nil {
 		return err
 	}
-	home, err := os.MkdirTemp("", "ua-speed")
+	// Not under /tmp, which a bare call shares with the host.
+	parent, err := os.MkdirTemp("/var/tmp", "ua-speed")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(home)
-	workspace := filepath.Join(home, "project")
-	if err := errors.Join(os.Mkdir(workspace, 0o700), os.Chdir(workspace), os.WriteFile("README.md", []byte(readme), 0o600)); err != nil {
+	defer os.RemoveAll(parent)
+	p, err := newPlace(parent, "home")
+	for _, part := range parts {
+		switch {
+		case err != nil, part == "":
+		case part == "call":
+			err = measureCall(p, ua, runs)
+		case part == "peers":
+			err = measurePeers(p, ua, max(1, runs/10))
+		case part == "programs":
+			err = measurePrograms(p, ua, max(1, runs/30))
+		case part == "scale":
+			err = measureScale(parent, ua, max(1, runs/3))
+		case part == "memory":
+			err = measureMemory(p, ua, 10_000)
+		default:
+			err = fmt.Errorf("there is no part %q", part)
+		}
+	}
+	if err != nil || repo == "" {
 		return err
 	}
-	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
-	program := func(words ...string) shell {
-		return shell{filepath.Base(words[0]), func(script string) timing { return timed(env, append(words, "-c", script)...) }}
-	}
-	call, stop, err := underRun(env, ua)
+	return measureRepository(p, ua, repo, build, max(1, runs/30))
+}
+
+func (p place) bubblewrap() shell {
+	return p.shell("bwrap", strings.Fields("bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc bash -c")...)
+}
+
+func measureCall(p place, ua string, runs int) error {
+	call, _, stop, err := underRun(p, ua)
 	if err != nil {
 		return err
 	}
-	bwrap := program(strings.Fields("bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc bash")...)
-	_, err = compare(script, runs, bwrap, program("bash"), program(ua), call)
-	if err := errors.Join(err, stop()); err != nil {
+	_, err = compare(script, runs, p.bubblewrap(), p.shell("bash", "bash", "-c"), p.shell("ua -c", ua, "-c"), call)
+	return errors.Join(err, stop())
+}
+
+// measurePeers gives all a network namespace with nothing but a loopback.
+func measurePeers(p place, ua string, runs int) error {
+	if os.Getenv(offlineVariable) == "" {
+		self, _ := os.Executable() // unshare reports it
+		cmd := exec.Command("unshare", "--user", "--map-current-user", "--keep-caps", "--net", "sh", "-c", `ip link set lo up && exec setpriv --inh-caps=-all --ambient-caps=-all "$@"`,
+			"-", self, "-runs", fmt.Sprint(runs*10), "-parts", "peers", ua)
+		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), offlineVariable+"=1"), os.Stdout, os.Stderr
+		return cmd.Run()
+	}
+	shells := []shell{p.bubblewrap(), p.shell("ua -c", ua, "-c")}
+	for _, words := range [][]string{{"codex", "sandbox", "--", "bash", "-c"}, {"srt", "-c"}, {"fence", "-c"}} {
+		if _, err := exec.LookPath(words[0]); err != nil {
+			fmt.Println(words[0], "is not on PATH")
+		} else {
+			shells = append(shells, p.shell(words[0], words...))
+		}
+	}
+	_, err := compare(script, runs, shells...)
+	return err
+}
+
+const offlineVariable = "UA_SPEED_OFFLINE"
+
+func measurePrograms(p place, ua string, runs int) error {
+	bash, ours := p.shell("bash", "bash", "-c"), p.shell("ua -c", ua, "-c")
+	if _, err := compare(loop, runs, bash, ours); err != nil {
 		return err
 	}
-	if _, err := compare(loop, max(1, runs/20), program("bash"), program(ua)); err != nil {
-		return err
-	}
-	added, err := compare(nested, max(1, runs/30), program("bash"), program(ua))
-	if err != nil {
-		return err
-	}
+	added, err := compare(nested, runs, bash, ours)
 	fmt.Printf("added to each nested program, the jail's start included: %.2f ms\n\n", added/nestedPrograms)
-	return printMemory(env, ua)
+	return err
 }
 
 type shell struct {
@@ -99,7 +142,7 @@ func compare(script string, runs int, shells ...shell) (float64, error) {
 			// The kernel clears namespaces away after their process has ended.
 			// The pause keeps that work out of the next command's time.
 			time.Sleep(20 * time.Millisecond)
-			if t := shell.run(script); t.Error != "" || t.Out != readme {
+			if t := shell.run(script); t.Error != "" || !strings.HasSuffix(t.Out, readme) {
 				return 0, fmt.Errorf("%s printed %q: %s", shell.name, t.Out, t.Error)
 			} else if run >= 0 {
 				times[i] = append(times[i], t.Took)
@@ -107,34 +150,12 @@ func compare(script string, runs int, shells ...shell) (float64, error) {
 		}
 	}
 	ms := func(i, percent int) float64 { return times[i][runs*percent/100].Seconds() * 1000 }
-	fmt.Printf("%s\n%-6s %9s %9s %6s\n", script, "", "median", "p90", "ratio")
+	fmt.Printf("%s\n%-14s %9s %9s %6s\n", script, "", "median", "p90", "ratio")
 	for i, shell := range shells {
 		slices.Sort(times[i])
-		fmt.Printf("%-6s %6.1f ms %6.1f ms %6.2f\n", shell.name, ms(i, 50), ms(i, 90), ms(i, 50)/ms(0, 50))
+		fmt.Printf("%-14s %6.1f ms %6.1f ms %6.2f\n", shell.name, ms(i, 50), ms(i, 90), ms(i, 50)/ms(0, 50))
 	}
 	fmt.Println()
 	return ms(len(shells)-1, 50) - ms(0, 50), nil
 }
 
-func printMemory(env []string, ua string) error {
-	out, state, err := output(env, ua, "-c", script+" > /dev/null; grep -h VmHWM /proc/1/status /proc/$$/status")
-	var keeper, worker int64
-	if err == nil {
-		_, err = fmt.Sscanf(strings.Join(strings.Fields(out), " "), "VmHWM: %d kB VmHWM: %d kB", &keeper, &worker)
-	}
-	if err != nil {
-		return fmt.Errorf("reading the memory of ua's processes from %q: %w", out, err)
-	}
-	// The kernel gives the largest of the supervisor and what it has waited for.
-	supervisor := state.SysUsage().(*syscall.Rusage).Maxrss
-	fmt.Printf("peak resident memory: supervisor at most %.1f MB, keeper %.1f MB, worker %.1f MB\n",
-		float64(supervisor)/1024, float64(keeper)/1024, float64(worker)/1024)
-	return nil
-}
-
-func output(env []string, words ...string) (string, *os.ProcessState, error) {
-	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Env = env
-	out, err := cmd.CombinedOutput()
-	return string(out), cmd.ProcessState, err
-}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -19,10 +20,15 @@ type timing struct {
 	Error string
 }
 
-func timed(env []string, words ...string) timing {
+// timed runs a program in a place, or with none as this process is.
+func timed(p place, words ...string) timing {
+	cmd := exec.Command(words[0], words[1:]...)
+	if p != (place{}) {
+		cmd.Env, cmd.Err = p.env(), cmp.Or(cmd.Err, os.Chdir(p.workspace)) // a bare call takes its caller's directory for the workspace
+	}
 	started := time.Now()
-	out, _, err := output(env, words...)
-	t := timing{Out: out, Took: time.Since(started)}
+	out, err := cmd.CombinedOutput()
+	t := timing{Out: string(out), Took: time.Since(started)}
 	if err != nil {
 		t.Error = err.Error()
 	}
@@ -38,24 +44,24 @@ func beTool() error {
 		} else if err != nil {
 			return err
 		}
-		if err := json.NewEncoder(os.Stdout).Encode(timed(os.Environ(), os.Getenv("SHELL"), "-c", script)); err != nil {
+		if err := json.NewEncoder(os.Stdout).Encode(timed(place{}, os.Getenv("SHELL"), "-c", script)); err != nil {
 			return err
 		}
 	}
 }
 
 // underRun starts a tool under `ua run`, whose calls are the shell's runs.
-func underRun(env []string, ua string) (_ shell, stop func() error, err error) {
+func underRun(p place, ua string) (_ shell, pid int, stop func() error, err error) {
 	self, err := os.Executable()
 	if err != nil {
-		return shell{}, nil, err
+		return shell{}, 0, nil, err
 	}
 	cmd := exec.Command(ua, "run", "--", self, toolArgument)
-	cmd.Env = env
+	cmd.Dir, cmd.Env = p.workspace, p.env()
 	to, inErr := cmd.StdinPipe()
 	from, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
-		return shell{}, nil, err
+		return shell{}, 0, nil, err
 	}
 	timings := json.NewDecoder(from)
 	run := func(script string) (t timing) {
@@ -64,5 +70,5 @@ func underRun(env []string, ua string) (_ shell, stop func() error, err error) {
 		}
 		return t
 	}
-	return shell{"ua run", run}, func() error { return errors.Join(to.Close(), cmd.Wait()) }, nil
+	return shell{"ua run", run}, cmd.Process.Pid, func() error { return errors.Join(to.Close(), cmd.Wait()) }, nil
 }
