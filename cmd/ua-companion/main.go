@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/unixagent/ua/internal/auditlog/keyvendor"
 	"github.com/unixagent/ua/internal/auditlog/ship"
@@ -21,7 +22,19 @@ var jobs = map[string]func(args []string) error{
 	"serve": serve.Main,
 }
 
+const help = `ua-companion does those jobs of ua that need large libraries: ua serve, file
+rules, audit keys in a vault, and exporting the log. Only ua starts it; keep the
+two in one directory.
+
+Example:
+   ua serve
+`
+
 func main() {
+	if slices.Contains(os.Args, "--help") || slices.Contains(os.Args, "-h") {
+		fmt.Print(help)
+		return
+	}
 	if len(os.Args) < 2 || jobs[os.Args[1]] == nil {
 		fmt.Fprintln(os.Stderr, "ua-companion: only ua starts this program; keep the two in one directory")
 		os.Exit(2)

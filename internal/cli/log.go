@@ -17,7 +17,7 @@ func logCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "log",
 		Usage:     "show the audit log",
-		UsageText: "ua log [options]\nua log verify|rotate-key|export",
+		UsageText: "ua log [OPTION...]\nua log verify|rotate-key|export",
 		Description: `Shows what was proposed, who approved or refused it, and how it ended, oldest
 first. A line is shown if it passes every filter.
 

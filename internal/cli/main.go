@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -99,6 +98,9 @@ func dispatch(name string, args []string) (int, error) {
 	return 0, app().Run(slices.Concat([]string{"ua", command}, rest))
 }
 
+// Tree returns the commands, from which the man page and the completions are made.
+func Tree() *cli.App { return app() }
+
 func app() *cli.App {
 	a := &cli.App{
 		Name:      "ua",
@@ -106,7 +108,7 @@ func app() *cli.App {
 		UsageText: "ua COMMAND [OPTION...]\nua [OPTION...] -c SCRIPT [NAME [ARG...]]",
 		Description: "Every command is classified, approved where it needs to be, run in a kernel jail and logged.\n\n" +
 			"Examples:\n   ua sh -c 'git log --oneline | head -3 && go test ./...'\n   ua run -- claude\n   ua exec -- \"fix the failing test\"",
-		Version:  version(),
+		Version:  describeBuild(),
 		Commands: []*cli.Command{shellCommand(), execCommand(), runCommand(), approveCommand(), serveCommand(), undoCommand(), redoCommand(), checkpointCommand(), trashCommand(), jobsCommand(), cacheCommand(), checkCommand(), whyCommand(), allowCommand(), trustCommand(), logCommand(), usageCommand(), mcpCommand(), doctorCommand()},
 		Action: func(c *cli.Context) error {
 			return fmt.Errorf("unknown command %q; see `ua --help`, or run a script with `ua sh FILE`", c.Args().First())
@@ -126,11 +128,4 @@ func explainMisuse(command *cli.Command, name string) {
 	for _, below := range command.Subcommands {
 		explainMisuse(below, name+" "+below.Name)
 	}
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
-	}
-	return "unknown"
 }

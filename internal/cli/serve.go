@@ -25,7 +25,7 @@ func serveCommand() *cli.Command {
 			Subcommands: []*cli.Command{{
 				Name: "add", Usage: "make a key and print it, this once", UsageText: "ua serve keys add NAME --role agent|approver|admin",
 				Description: "Example:\n   ua serve keys add ann --role approver",
-				Flags:       []cli.Flag{&cli.StringFlag{Name: "role", Usage: "`ROLE` is agent (asks), approver (answers) or admin"}, configFlag()}, Action: becomeServer("add", 1),
+				Flags:       []cli.Flag{&cli.StringFlag{Name: "role", Usage: "give it `ROLE`: agent (asks), approver (answers) or admin"}, configFlag()}, Action: becomeServer("add", 1),
 			}, {
 				Name: "list", Usage: "list the keys", UsageText: "ua serve keys list [--json]", Description: "Example:\n   ua serve keys list",
 				Flags: []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "list them as JSON, one a line"}, configFlag()}, Action: becomeServer("list", 0),

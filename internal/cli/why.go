@@ -22,7 +22,7 @@ func whyCommand() *cli.Command {
 		Name:        "why",
 		Usage:       "show the last refusals, and what would allow each",
 		UsageText:   "ua why [-n N] [--json]",
-		Description: "If a command failed and nothing is listed, trace it:\n   ua sh --explain -c 'npm test'",
+		Description: "If a command failed and nothing is listed, trace it with --explain.\n\nExamples:\n   ua why -n 1\n   ua sh --explain -c 'npm test'",
 		Flags: []cli.Flag{
 			&cli.IntFlag{Name: "last", Aliases: []string{"n"}, Value: 5, Usage: "show the last `N`"},
 			&cli.BoolFlag{Name: "json", DisableDefaultText: true, Usage: "print their lines of the log"},
