@@ -3,7 +3,7 @@ name: unixagent
 version: ${VERSION}
 arch: ${GOARCH}
 section: shells
-maintainer: The UnixAgent maintainers <unixagent@users.noreply.github.com>
+maintainer: The UnixAgent maintainers <maintainers@unixagent.invalid>
 homepage: https://github.com/unixagent/ua
 description: |-
   Shell that an AI agent can be given without fear
