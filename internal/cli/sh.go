@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -67,6 +68,9 @@ func runShell(name string, args []string, asShell bool) (int, error) {
 	} else if cell != nil {
 		return runNested(cell, conn, inv)
 	}
+	// Most calls have ended before a collection would pay.
+	usual := debug.SetGCPercent(-1)
+	time.AfterFunc(50*time.Millisecond, func() { debug.SetGCPercent(usual) })
 	o, err := inv.resolve()
 	if err != nil {
 		return 0, err

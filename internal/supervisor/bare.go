@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/unixagent/ua/internal/config"
@@ -53,8 +54,10 @@ func Join(o Options, call Call) (*Client, error) {
 // jailName is the same for calls that may share a jail: those whose settings
 // show and hide the same. What each may run unasked is not the jail's business.
 func jailName(o Options) string {
-	c, sum := o.Config, sha256.New()
-	fmt.Fprintf(sum, "%q %q %q %v %v %v %v %q %q %v %q", o.Workspace, o.Read, o.Write, o.Host, o.Publish, c.Sandbox.AllowedDomains == nil, c.Sandbox, c.Home, c.ConfigDir, c.Audit, os.Getenv(jail.ABIVariable))
+	c, sum, sandbox := o.Config, sha256.New(), o.Config.Sandbox
+	fmt.Fprintln(sum, strings.Join(sandbox.DeniedPaths, "\x00")) // there can be thousands
+	sandbox.DeniedPaths = nil
+	fmt.Fprintf(sum, "%q %q %q %v %v %v %v %q %q %v %q", o.Workspace, o.Read, o.Write, o.Host, o.Publish, c.Sandbox.AllowedDomains == nil, sandbox, c.Home, c.ConfigDir, c.Audit, os.Getenv(jail.ABIVariable))
 	fmt.Fprintf(sum, "%v %q %q %q", c.Undo, o.programs, os.Getenv("CLAUDE_CONFIG_DIR"), os.Getenv("CODEX_HOME"))
 	fmt.Fprintf(sum, "%#v %#v %q", c.FilePolicy(o.Workspace), c.FUSE, c.OwnSecretFiles())
 	for _, file := range c.Files {
