@@ -207,7 +207,7 @@ func (f *frame) alias(args []string) (err error) {
 		case !ok:
 			err = f.fail(1, "alias: %s: not found", name)
 		default:
-			if err := f.forBuiltin("alias").Print("alias " + name + "=" + singleQuoted(known) + "\n"); err != nil {
+			if err := f.forBuiltin("alias").Print("alias " + name + "=" + builtin.SingleQuoted(known) + "\n"); err != nil {
 				return err
 			}
 		}
@@ -233,8 +233,6 @@ func (f *frame) unalias(args []string) (err error) {
 	})
 	return err
 }
-
-func singleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // commandNames lists what the prompt can complete beside programs.
 func (f *frame) commandNames() []string {

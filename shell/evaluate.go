@@ -29,8 +29,6 @@ const (
 
 	// statusSyntax is bash's for a script that it cannot parse.
 	statusSyntax = 2
-	// maxScriptRead is past the size at which the guard refuses a script.
-	maxScriptRead = 2 << 20
 )
 
 type (
@@ -165,8 +163,8 @@ func (f *frame) readFile(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxScriptRead))
-	if len(text) == maxScriptRead {
+	text, err := io.ReadAll(io.LimitReader(file, wire.MaxScriptRead))
+	if len(text) == wire.MaxScriptRead {
 		return "", builtin.Unsupported("a file of more than 2 MB")
 	}
 	return string(text), err

@@ -60,7 +60,7 @@ func (f *frame) handOver(setup wire.Setup, script *dialect.Script, gap string) e
 		p.args = append(p.args, "-c", "--", text, setup.Name)
 	default:
 		p.args = append(p.args, "/dev/fd/"+strconv.Itoa(scriptFD))
-		p.files[scriptFD], err = inMemory("BASH_ARGV0=" + singleQuoted(setup.Name) + "; " + text)
+		p.files[scriptFD], err = inMemory("BASH_ARGV0=" + builtin.SingleQuoted(setup.Name) + "; " + text)
 	}
 	if err != nil {
 		f.finish(permit, 1)
@@ -82,7 +82,7 @@ func (f *frame) lendShell(p process, text string, commands []string) (err error)
 	}
 	p.args = slices.Concat(p.args, []string{"/dev/fd/" + strconv.Itoa(scriptFD)}, f.r.Params)
 	err = f.run(p)
-	state, _ := io.ReadAll(io.NewSectionReader(p.files[stateFD], 0, 16*maxScriptRead))
+	state, _ := io.ReadAll(io.NewSectionReader(p.files[stateFD], 0, 16*wire.MaxScriptRead))
 	saved, exited := f.adoptState(string(state), p.Withhold)
 	switch {
 	case f.ctx.Err() != nil:

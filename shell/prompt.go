@@ -71,7 +71,7 @@ func (f *frame) readTyped(order wire.Order) (string, error) {
 func (f *frame) readStreamed() (string, error) {
 	const line = dialect.Mark + "line"
 	var text strings.Builder
-	for text.Len() < maxScriptRead {
+	for text.Len() < wire.MaxScriptRead {
 		call := f.forBuiltin("read", "-r")
 		call.Stdin, call.Vars = os.Stdin, renaming{f.vars, "REPLY", line}
 		err := builtin.Lookup("read")(call)

@@ -147,7 +147,7 @@ func (f *frame) adoptState(state string, withheld []string) (saved, exited bool)
 	f.adoptVariables(fields[variables], arrays, withheld, residue)
 	for line := range strings.Lines(fields[exportedFunctions]) {
 		name := strings.TrimSpace(strings.TrimPrefix(line, "declare -fx "))
-		residue[name] = "export -f -- " + singleQuoted(name)
+		residue[name] = "export -f -- " + builtin.SingleQuoted(name)
 	}
 	delete(functions, "__ua_save")
 	adopted := map[string]*syntax.Stmt{}

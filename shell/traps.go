@@ -193,7 +193,7 @@ func (f *frame) printTraps(names []string) error {
 	var out strings.Builder
 	for _, sig := range signals {
 		if action, ok := actions[sig]; ok {
-			fmt.Fprintf(&out, "trap -- %s %s\n", singleQuoted(action), cmp.Or(unix.SignalName(sig), "EXIT"))
+			fmt.Fprintf(&out, "trap -- %s %s\n", builtin.SingleQuoted(action), cmp.Or(unix.SignalName(sig), "EXIT"))
 		}
 	}
 	return f.forBuiltin("trap").Print(out.String())

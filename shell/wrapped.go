@@ -13,6 +13,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/unixagent/ua/internal/wire"
+	"github.com/unixagent/ua/shell/internal/builtin"
 	"github.com/unixagent/ua/shell/internal/dialect"
 )
 
@@ -79,9 +80,9 @@ func (f *frame) runWrapped(text string, wrap wire.Wrap) error {
 func forBash(text string, wrap wire.Wrap) string {
 	switch {
 	case wrap.DirFile != "":
-		return "eval " + singleQuoted(text) + " && pwd -P >| " + singleQuoted(wrap.DirFile)
+		return "eval " + builtin.SingleQuoted(text) + " && pwd -P >| " + builtin.SingleQuoted(wrap.DirFile)
 	case wrap.JobsFile != "":
-		return "trap " + singleQuoted("jobs -p > "+singleQuoted(wrap.JobsFile)) + " EXIT; " + text
+		return "trap " + builtin.SingleQuoted("jobs -p > "+builtin.SingleQuoted(wrap.JobsFile)) + " EXIT; " + text
 	}
 	return text
 }

@@ -58,7 +58,7 @@ func readRegular(files jail.Files, path string) (string, bool) {
 		return "", false
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxScriptRead))
+	text, err := io.ReadAll(io.LimitReader(f, wire.MaxScriptRead))
 	return string(text), err == nil
 }
 

@@ -23,7 +23,7 @@ import (
 
 // How long the survey may take.
 const (
-	startBudget  = 2 * time.Millisecond // the keeper starts meanwhile
+	startBudget  = time.Millisecond // the keeper starts meanwhile
 	scriptBudget = 2 * time.Millisecond
 	writeBudget  = 30 * time.Millisecond // after a script that could write
 )

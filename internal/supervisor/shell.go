@@ -74,9 +74,6 @@ func (s *Session) Shell(setup wire.Setup, script Script) (Exit, error) {
 	return exit, nil
 }
 
-// maxScriptRead is past the size at which the guard refuses a script.
-const maxScriptRead = 2 << 20
-
 // Read returns the script's text.
 func (script Script) Read(open func(path string) (*os.File, error)) (string, error) {
 	if script.Text != nil {
@@ -90,7 +87,7 @@ func (script Script) Read(open func(path string) (*os.File, error)) (string, err
 		}
 		defer f.Close()
 	}
-	text, err := io.ReadAll(io.LimitReader(f, maxScriptRead))
+	text, err := io.ReadAll(io.LimitReader(f, wire.MaxScriptRead))
 	return string(text), err
 }
 

@@ -25,7 +25,7 @@ import (
 
 // runCall runs the script of a `-c`, which an agent tool may have wrapped.
 func (w *worker) runCall(script string) (wire.Request, *refusal) {
-	if w.caller != nil || w.setup.Origin != wire.FromArgument || len(script) >= maxScriptRead {
+	if w.caller != nil || w.setup.Origin != wire.FromArgument || len(script) >= wire.MaxScriptRead {
 		return w.runScript(script, w.source)
 	}
 	s := w.s
@@ -178,7 +178,7 @@ func (s *Session) readSnapshot(path string) string {
 		return ""
 	}
 	defer f.Close()
-	text, _ := io.ReadAll(io.LimitReader(f, maxScriptRead))
+	text, _ := io.ReadAll(io.LimitReader(f, wire.MaxScriptRead))
 	return string(text)
 }
 

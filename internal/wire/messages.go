@@ -160,3 +160,6 @@ const (
 	FromFile            // the one that Name names
 	FromStdin
 )
+
+// MaxScriptRead is past the size at which the guard refuses a script.
+const MaxScriptRead = 2 << 20

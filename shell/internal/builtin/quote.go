@@ -14,8 +14,11 @@ func Quote(text string, utf8 bool) string {
 	if text == "'" {
 		return `\'`
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return SingleQuoted(text)
 }
+
+// SingleQuoted makes text one word, whatever it holds.
+func SingleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // quoteWord quotes text as printf's %q does.
 func quoteWord(text string, wide bool) string {

@@ -108,8 +108,7 @@ func (q inquiry) answer(c *Call, names []string) (found int, err error) {
 func (q inquiry) meanings(c *Call, name string) (found []meaning) {
 	if !q.onlyFiles {
 		if text, ok := c.Alias(name); ok {
-			quoted := "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-			found = append(found, meaning{name + " is aliased to `" + text + "'", "alias", "", "alias " + name + "=" + quoted})
+			found = append(found, meaning{name + " is aliased to `" + text + "'", "alias", "", "alias " + name + "=" + SingleQuoted(text)})
 		}
 		if isKeyword(name) {
 			found = append(found, meaning{name + " is a shell keyword", "keyword", "", name})
