@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/unixagent/ua/internal/cli"
+	"github.com/unixagent/ua/jail"
 )
 
-func main() { os.Exit(cli.Main(os.Args)) }
+func main() { os.Exit(cli.Main(jail.Named(os.Args))) }

@@ -16,20 +16,6 @@ import (
 	"github.com/unixagent/ua/internal/wire"
 )
 
-// FileCall is an operation on the served workspace that waits for a FileJudge.
-type FileCall struct {
-	filerule.Ruling
-	// Holds is set instead of an Action if Path is a directory that cannot move, for this secret in it.
-	Holds string
-	// Killed tells that the caller only waits for the answer to end.
-	Killed func() bool
-}
-
-// FileJudge tells whether a call may go on. One that is denied fails whatever it says.
-// The kernel may keep a directory locked meanwhile, so it must not use the jail's
-// Files, nor wait for anything that does.
-type FileJudge func(FileCall) bool
-
 // fileServer is the supervisor's handle on the process that serves the workspace.
 type fileServer struct {
 	process *os.Process

@@ -30,6 +30,7 @@ type planner struct {
 	secrets  map[string]identity // those of the workspace
 	ruled    ruled
 	notices  []string
+	wsl      *wsl // nil elsewhere
 
 	// These are for a jail with no mounts.
 	located   map[string]string   // where what would be at a path is
@@ -43,6 +44,10 @@ func plan(spec Spec, self string, private func() []string) (*planner, error) {
 	p := &planner{layout: layout{}, resolver: resolver{}, spec: spec, self: self, private: private}
 	home := p.resolve(spec.Home)
 	p.home, p.links = home.path, home.links
+	var err error
+	if p.wsl, err = findWSL(); err != nil {
+		return nil, err
+	}
 	p.addSystem()
 	p.addDevices()
 	p.addPrivate()
@@ -79,6 +84,7 @@ func plan(spec Spec, self string, private func() []string) (*planner, error) {
 			return nil, err
 		}
 	}
+	p.hideWindows()
 	if err := p.hideSecrets(); err != nil {
 		return nil, err
 	}

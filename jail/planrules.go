@@ -50,6 +50,8 @@ func (j *Jail) checkRulesCanHold(policy filerule.Policy) error {
 	for r := range policy.Restricting() {
 		if j.mode == Off {
 			return unheld{r.Source, "the jail is off"}.refusal("Turn it on with sandbox.enabled and sandbox.mode, or remove the rule.")
+		} else if j.layers.Seatbelt() {
+			return unheld{r.Source, "file rules need Linux"}.refusal("Remove the rule, or use sandbox.denied_paths.")
 		} else if !j.layers.Namespaces {
 			return unheld{r.Source, "there are no user namespaces"}.refusal("Remove the rule, or enable them.\n%s", namespaceRemedy)
 		}

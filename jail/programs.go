@@ -93,7 +93,7 @@ func (p *planner) showToolchain(bin string) {
 // jailed command could have chosen where it leads.
 func (p *planner) show(path string) (found, bool) {
 	f, ok := p.trusted(path)
-	if !ok || fspath.Within(p.home, f.path) && !p.isSystem(p.home) || f.path == "/" || f.path == "/tmp" {
+	if !ok || fspath.Within(p.home, f.path) && !p.isSystem(p.home) || f.path == "/" || f.path == realTmp {
 		return f, false
 	}
 	if p.shows(f.path) && p.holder(f.path).Writer == Build {
@@ -110,8 +110,8 @@ func (p *planner) show(path string) (found, bool) {
 // have made. The host's /tmp counts, because some calls share it.
 func (p *planner) trusted(path string) (found, bool) {
 	f := p.resolve(path)
-	return f, f.exists && !slices.ContainsFunc(f.links, func(l link) bool {
-		inTmp := fspath.Within(l.path, "/tmp") && !fspath.Within(l.path, p.home) && !p.shows(l.path)
+	return f, f.exists && !p.wsl.onDrive(f.path) && !slices.ContainsFunc(f.links, func(l link) bool {
+		inTmp := fspath.Within(l.path, realTmp) && !fspath.Within(l.path, p.home) && !p.shows(l.path)
 		return inTmp || p.exposes(l.path)
 	})
 }

@@ -12,19 +12,6 @@ import (
 	"github.com/unixagent/ua/jail/internal/seccomp"
 )
 
-// Delivery is one signal on its way to one process.
-type Delivery struct {
-	Signal syscall.Signal
-	Target signals.Target
-	Name   string // of the process
-	ID     int    // as the jail knows it
-	// InPassing tells that the sender named a group or all, and not this process.
-	InPassing bool
-}
-
-// SignalJudge returns the signal to send in the place of the one given, or refuses.
-type SignalJudge func(Delivery) (_ syscall.Signal, allowed bool)
-
 // family is the processes that a command is known to have: those that started a program.
 type family struct{ pids sync.Map }
 

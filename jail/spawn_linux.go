@@ -14,29 +14,6 @@ import (
 	"github.com/unixagent/ua/jail/internal/thread"
 )
 
-// Program is one program to start.
-type Program struct {
-	Path  string
-	Args  []string
-	Attr  *syscall.ProcAttr
-	Umask int
-	// AllSignals has the supervisor judge every signal that it sends.
-	AllSignals bool
-	// Journal tells the supervisor of every change that it makes to a file.
-	Journal bool
-	// Screened is what Jail.Screens has said.
-	Screened bool
-
-	// Listen hands the program's seccomp listener to the supervisor. It is
-	// called before the program starts.
-	Listen func(listener *os.File) error
-	// Wait is given the started process, and returns once it has reaped it.
-	// It runs on a thread that is confined as the program is.
-	// The thread that forked must live that long, or the kernel would send
-	// the parent-death signal to a program that asked for one.
-	Wait func(pid int)
-}
-
 // launcher is a thread that is held to a grant, and forks one program. Until its
 // listener is served it must not allocate: that can start the garbage
 // collector, whose system calls the filter may send to the listener.

@@ -69,6 +69,9 @@ type Spec struct {
 	// ProxyPort is where on its loopback commands find the proxy, or 0 for no way out.
 	ProxyPort int
 
+	// MachServices are those that macOS lets commands use, beside the built-in ones.
+	MachServices []string
+
 	Limits Limits
 
 	SharedTmp bool   // show the host's /tmp

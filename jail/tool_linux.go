@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/unixagent/ua/internal/filechange"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail/internal/seccomp"
@@ -29,23 +28,6 @@ type Caller = seccomp.Caller
 
 // Finished is the error that has a Caller exit at once, with this status.
 type Finished = seccomp.Finished
-
-// ToolWatcher is told what a tool does. Its functions run concurrently, and
-// its process ids are the host's.
-type ToolWatcher struct {
-	Violation func(call, reason string)
-	// Dial returns the socket for a ua that was started as a shell.
-	Dial func(Caller) (*os.File, error)
-	// Exec can refuse a program.
-	Exec func(Exec) error
-	// Changing is as a Watcher's.
-	Changing func(filechange.Touch) error
-	// Denied reports a write that was refused.
-	Denied func(path string)
-	// Check can refuse new contents for a Copied file, and Replaced is told of those that it got.
-	Check    func(path string, before, after []byte) error
-	Replaced func(path string, before, after []byte)
-}
 
 // HeldTool is a tool whose jail is ready.
 type HeldTool struct {

@@ -7,31 +7,6 @@ import (
 	"github.com/unixagent/ua/jail/internal/seccomp"
 )
 
-// Watcher is told what one command tries. Its functions run concurrently.
-type Watcher struct {
-	// Grant is the command's.
-	Grant Grant
-	// Violation reports a system call that only an escape would make. The
-	// process is killed once it returns.
-	Violation func(call, reason string)
-	// Refused reports a connection to a socket of the host's.
-	Refused func(socket string)
-	// Attach returns the socket for a ua that the command has started.
-	Attach func() (*os.File, error)
-	// Network is used if the jail's Layers have a Proxy.
-	Network Network
-	// Exec can refuse, with an errno, a program that the command starts.
-	Exec func(Exec) error
-	// Signal is asked about the signals that the kernel does not settle.
-	Signal SignalJudge
-	// Touched is used if the jail's Layers Trace.
-	Touched func(Touch)
-	// Changing is told before a file changes, if the Program asked for that, and can refuse.
-	Changing func(filechange.Touch) error
-	// Account is charged with what the command uses, and closed when it has ended.
-	Account *Account
-}
-
 // Touch is a path that a system call names.
 type Touch = seccomp.Touch
 

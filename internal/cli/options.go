@@ -130,7 +130,7 @@ func (o options) resolve() (supervisor.Options, error) {
 		return resolved, fmt.Errorf("UA_UNDO is %q: set it to off, or leave it out", value)
 	}
 	var err error
-	if resolved.Config, err = config.Load(o.config); err != nil {
+	if resolved.Config, err = loadOrHandOver(o.config); err != nil {
 		return resolved, err
 	}
 	home := resolved.Config.Home // no shell expands --read=~/x
@@ -175,7 +175,7 @@ func loadConfig(c *cli.Context) (*config.Config, error) {
 	if err := refuseInJail(c); err != nil {
 		return nil, err
 	}
-	return config.Load(c.String("config"))
+	return loadOrHandOver(c.String("config"))
 }
 
 // refuseInJail stops a subcommand that needs what a jail hides.

@@ -152,7 +152,7 @@ func staysOpen(input *os.File) bool {
 		return false
 	}
 	for {
-		n, err := unix.Poll([]unix.PollFd{{Fd: int32(input.Fd()), Events: unix.POLLRDHUP}}, patience)
+		n, err := awaitHangUp(input, patience)
 		if !errors.Is(err, unix.EINTR) {
 			return n == 0
 		}

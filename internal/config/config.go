@@ -91,6 +91,9 @@ type Sandbox struct {
 	DomainRates          []netproxy.DomainRate
 
 	Limits Limits
+
+	MachServices []string
+	LimaInstance string
 }
 
 // SecretReader shows a secret of the workspace to the commands that begin in certain ways.
@@ -253,7 +256,7 @@ func (c *Config) apply(d *document, p *policy) error {
 func (c *Config) warnOfNoEffect(root *node) {
 	warn := func(table, why string, names ...string) {
 		for _, name := range names {
-			if n := root.field(table).field(name); n != nil && !reflect.DeepEqual(n.value, []any{}) {
+			if n := root.field(table).field(name); n != nil && n.value != "" && !reflect.DeepEqual(n.value, []any{}) {
 				c.warnf("%s: %s.%s has no effect %s", n.source, table, name, why)
 			}
 		}
@@ -261,6 +264,8 @@ func (c *Config) warnOfNoEffect(root *node) {
 	if c.Sandbox.Network == "none" {
 		warn("sandbox", `with network = "none"`, "allowed_domains", "allowed_networks", "host_ports", "unix_sockets")
 	}
+	why, idle := idleHere(c.Sandbox)
+	warn("sandbox", why, idle...)
 	warn("mcp", "with tool_policy = "+strconv.Quote(c.MCP.policy()), c.MCP.idle()...)
 }
 

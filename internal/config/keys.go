@@ -28,6 +28,8 @@ func (c *Config) keys() []key {
 		{"sandbox.denied_paths", list(&s.DeniedPaths, filePath)},
 		{"sandbox.devices", list(&s.Devices, filePath)},
 		{"sandbox.secret_readers", s.setSecretReaders},
+		{"sandbox.mach_services", list(&s.MachServices, text)},
+		{"sandbox.lima_instance", text(&s.LimaInstance)},
 		{"sandbox.tmp", oneOf(&s.Tmp, "auto", "private", "shared")},
 		{"sandbox.network", oneOf(&s.Network, "proxy", "none", "full")},
 		{"sandbox.allowed_domains", s.setDomains},

@@ -23,7 +23,7 @@ const ProjectFile = ".unixagent.toml"
 // usersOwn are how the settings begin that no project can widen. They would let it run a
 // program on the host, take the user's key, go unlogged, answer its own questions, or drop what undo has saved.
 var usersOwn = []string{"sandbox.enabled", "sandbox.mode", "sandbox.allow_weaker", "llm.provider", "llm.base_url", "llm.api_key_cmd", "audit.", "serve.", "approval.server", "run.state_paths", "dlp.log_bodies",
-	"fuse.enable_command", "fuse.marker_file",
+	"sandbox.mach_services", "sandbox.lima_instance", "fuse.enable_command", "fuse.marker_file",
 	"undo.enabled", "undo.keep_checkpoints", "undo.keep_calls", "undo.retain_days", "undo.max_total_mb", "undo.max_file_mb"}
 
 // ForProject returns the config with a workspace's own file laid over it: all

@@ -22,7 +22,7 @@ import (
 // none it starts one, unless the script only reads and so leaves nothing behind
 // that a later call could want. A call that gets no client runs alone.
 func Join(o Options, call Call) (*Client, error) {
-	if !o.Bare || o.Login || o.Explain || modeOf(o.Config) == jail.Off {
+	if !sharesJails || !o.Bare || o.Login || o.Explain || modeOf(o.Config) == jail.Off {
 		return nil, nil
 	}
 	dir, workspace, err := locate(o)
@@ -79,7 +79,7 @@ func jailName(o Options) string {
 		var st syscall.Stat_t
 		_ = syscall.Stat(path, &st)
 		if fmt.Fprint(sum, st.Dev, st.Ino); path == "/proc/self/exe" {
-			fmt.Fprint(sum, st.Mtim)
+			fmt.Fprint(sum, modified(&st))
 		}
 	}
 	return fmt.Sprintf("bare-%x", sum.Sum(nil)[:12])

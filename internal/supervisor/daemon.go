@@ -10,10 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/socketdir"
 	"github.com/unixagent/ua/internal/wire"
 )
@@ -47,7 +46,7 @@ func Daemon(args []string) error {
 	}
 	socket, dir := os.NewFile(3, "socket"), os.NewFile(4, "sockets")
 	// What the first call's caller left open must not stay so for as long as the jail.
-	_ = unix.CloseRange(3, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC)
+	_ = kernel.CloseInheritedOnExec()
 	if len(args) > 1 {
 		startDaemon(socket, dir, args[0])
 		return nil

@@ -114,6 +114,9 @@ func Examine(o Options) Health {
 	for _, d := range dropped {
 		h.Dropped = append(h.Dropped, Dropped(d))
 	}
+	if jail.OnWSL() {
+		h.Notices = append(h.Notices, "this is WSL2: the jail keeps out Windows programs, and Windows drives but for the paths that you name")
+	}
 	if _, _, err := locate(o); err != nil {
 		o.Host, h.Notices = true, append(h.Notices, err.Error())
 	}

@@ -2,16 +2,12 @@ package supervisor
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/secrets"
@@ -200,31 +196,6 @@ func (o *outfit) disarm() {
 	o.set("PATH="+strings.Join(search, ":"), "GIT_PAGER=cat", "GH_PAGER=cat", "GIT_EDITOR="+editor, "GIT_SEQUENCE_EDITOR="+editor,
 		"GIT_ALLOW_PROTOCOL=https:http:ssh", "GIT_ASKPASS=", "GH_CONFIG_DIR="+s.jail().Locate(jail.SettingsDir)+"/gh", "GH_NO_UPDATE_NOTIFIER=1")
 	o.git = append(o.git, o.repository.Disarm()...)
-}
-
-// listen gives the command a socket that leads to serve.
-func (o *outfit) listen(path string, serve func(net.Conn)) {
-	dir, err := openSocketDir(o.s.Config, true)
-	if o.err = cmp.Or(o.err, err); err != nil {
-		return
-	}
-	name := lentPrefix + rand.Text()
-	l, err := dir.Listen(name)
-	if o.err = cmp.Or(o.err, err); err != nil {
-		dir.Close()
-		return
-	}
-	// Held open, it needs no name, and so leaves none behind.
-	held, err := os.OpenFile(dir.Address(name).Name, unix.O_PATH, 0)
-	dir.Remove(name)
-	dir.Close()
-	if o.err = cmp.Or(o.err, err); err != nil {
-		l.Close()
-		return
-	}
-	o.sockets[path] = fmt.Sprint("/proc/self/fd/", held.Fd())
-	o.closers = append(o.closers, func() { l.Close(); held.Close() })
-	go acceptAll(l, func() bool { return true }, func(conn *net.UnixConn) { serve(conn) })
 }
 
 const lentPrefix = "lent-"

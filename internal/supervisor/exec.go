@@ -226,7 +226,7 @@ func copyOutput(to io.Writer, from *os.File) (drain func()) {
 		_ = from.SetReadDeadline(time.Time{})
 		var pending int
 		if raw, err := from.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { pending, _ = unix.IoctlGetInt(int(fd), unix.TIOCINQ) })
+			_ = raw.Control(func(fd uintptr) { pending, _ = unix.IoctlGetInt(int(fd), unreadBytes) })
 		}
 		_, _ = io.CopyN(to, from, int64(pending))
 	}

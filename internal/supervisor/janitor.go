@@ -11,10 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/internal/auditlog"
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/putback"
 	"github.com/unixagent/ua/internal/survey"
 	"github.com/unixagent/ua/internal/undo"
@@ -30,7 +29,7 @@ func (s *Session) writeJournal() {
 	var err error
 	if g.journal == nil && len(g.watches) > 0 {
 		if g.journal, err = putback.NewJournal(g.dir); err == nil {
-			janitor := &exec.Cmd{Path: "/proc/self/exe", Args: []string{JanitorName, g.journal.Path()}, Dir: "/", Env: append(os.Environ(), "GOMAXPROCS=1"), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+			janitor := &exec.Cmd{Path: kernel.Self(), Args: []string{JanitorName, g.journal.Path()}, Dir: "/", Env: append(os.Environ(), "GOMAXPROCS=1"), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 			err = janitor.Start()
 		}
 	}
@@ -64,11 +63,7 @@ func Janitor(args []string) error {
 func inherit(journal string, wait bool) {
 	dir := filepath.Dir(journal)
 	putback.Inherit(journal, wait, func(p putback.Pending) {
-		if keeper, err := unix.PidfdOpen(p.Keeper, 0); err == nil {
-			const patience = 2000 // milliseconds; by now the id may be another process's
-			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(keeper), Events: unix.POLLIN}}, patience)
-			unix.Close(keeper)
-		}
+		awaitEnd(p.Keeper, 2*time.Second) // by now the id may be another process's
 		g := grounds{gitlinks: map[string]gitlinks{}}
 		var err error
 		if g.host, err = jail.HostFiles(); err == nil {

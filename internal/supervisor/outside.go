@@ -91,7 +91,7 @@ func (w *worker) goOutside(request wire.Request, streams []*os.File) (reply wire
 func (c *command) runOutside(streams []*os.File, alone bool) (status int, err error) {
 	s, o := c.run.w.s, c.outing.Load()
 	// Held open, it cannot be swapped for a link.
-	dir, err := os.OpenFile(c.dir, unix.O_PATH|unix.O_DIRECTORY, 0)
+	dir, err := os.OpenFile(c.dir, holdOnly|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return 0, err
 	}
@@ -102,7 +102,7 @@ func (c *command) runOutside(streams []*os.File, alone bool) (status int, err er
 	user := s.trusted.user
 	search := slices.DeleteFunc(filepath.SplitList(environ.Get(user.Env, "PATH")), func(dir string) bool { return !filepath.IsAbs(dir) || !user.IsOwn(dir) })
 	cmd := &exec.Cmd{
-		Path: o.path, Args: slices.Concat([]string{o.path}, o.args[1:]), Dir: fmt.Sprint("/proc/self/fd/", dir.Fd()),
+		Path: o.path, Args: slices.Concat([]string{o.path}, o.args[1:]), Dir: heldPath(dir),
 		Env:   environ.Set(environ.Set(slices.Clone(user.Env), "PATH", strings.Join(search, ":")), "PWD", c.dir),
 		Stdin: streams[0], Stdout: streams[1], Stderr: streams[2],
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 )
@@ -70,7 +71,7 @@ func (p *ports) open(streams []*os.File, files jail.Files) (err error) {
 }
 
 func isNull(info fs.FileInfo) bool {
-	return info.Mode()&fs.ModeCharDevice != 0 && info.Sys().(*syscall.Stat_t).Rdev == unix.Mkdev(1, 3)
+	return info.Mode()&fs.ModeCharDevice != 0 && info.Sys().(*syscall.Stat_t).Rdev == kernel.NullDevice
 }
 
 // handedOver lets go of what the worker now has.
@@ -110,7 +111,7 @@ func (p *ports) feed(file *os.File) (*os.File, error) {
 		defer unix.Close(unread)
 		if to.Close(); seekErr == nil {
 			n := <-fed
-			left, _ := unix.IoctlGetInt(unread, unix.TIOCINQ)
+			left, _ := unix.IoctlGetInt(unread, unreadBytes)
 			_, _ = file.Seek(start+n-int64(left), io.SeekStart) // it could seek before
 		}
 	})
@@ -120,7 +121,7 @@ func (p *ports) feed(file *os.File) (*os.File, error) {
 // pipeForJail returns a pipe of which one end blocks, as programs expect, and ours does not.
 func pipeForJail(jailsEnd int) (from, to *os.File, err error) {
 	var fds [2]int
-	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC); err != nil {
+	if err := pipe(fds[:]); err != nil {
 		return nil, nil, os.NewSyscallError("pipe2", err)
 	}
 	_ = unix.SetNonblock(fds[1-jailsEnd], true) // it is open

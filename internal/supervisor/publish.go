@@ -19,6 +19,9 @@ func (s *Session) publish() (notices []string) {
 		if s.mode() == jail.Off {
 			break // its servers are the host's already
 		}
+		if s.jail().Layers().Seatbelt() {
+			return []string{"no port is published: on macOS commands cannot listen"}
+		}
 		if s.jail().Layers().OnHost() && p.Host == p.Jail {
 			continue // likewise
 		}

@@ -238,6 +238,9 @@ func (s *Session) logFailure() error {
 
 // startShell builds the jail and starts a shell in it.
 func (s *Session) startShell(setup wire.Setup, streams [3]*os.File, source string) (*worker, error) {
+	if s.jail().Layers().Seatbelt() {
+		s.lookAhead()
+	}
 	conn, err := s.jail().Build(s.spec(), streams)
 	if err != nil {
 		return nil, err

@@ -91,7 +91,9 @@ func Run(o Options, args []string) (exit Exit, refusals int, err error) {
 // prepare builds both jails.
 func (t *toolRun) prepare(program string, args []string) (_ *jail.HeldTool, err error) {
 	s, c := t.s, t.s.Config
-	if layers := s.jail().Layers(); !layers.Namespaces || !layers.Listens() {
+	if layers := s.jail().Layers(); layers.Seatbelt() {
+		return nil, fmt.Errorf("`ua run` needs Linux to confine %s: set sandbox.lima_instance, or see `ua doctor` to make ua only its shell", args[0])
+	} else if !layers.Namespaces || !layers.Listens() {
 		return nil, fmt.Errorf("`ua run` needs a jail with user namespaces and a seccomp listener, to confine %s and to catch its commands. `ua doctor` shows how to get them, and how to make ua only its shell", args[0])
 	}
 	front, err := t.startGateway()

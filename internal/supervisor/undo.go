@@ -17,6 +17,7 @@ import (
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/filechange"
 	"github.com/unixagent/ua/internal/gitconfig"
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/undo"
 	"github.com/unixagent/ua/jail"
 )
@@ -176,7 +177,7 @@ const TidierName = "ua-tidier"
 func (s *Session) startTidier() {
 	limits, _ := json.Marshal(s.grounds.undo.Limits)
 	tidier := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{TidierName, s.Config.DataDir, s.workspace, string(limits)},
+		Path: kernel.Self(), Args: []string{TidierName, s.Config.DataDir, s.workspace, string(limits)},
 		Dir: "/", Env: []string{"GOMAXPROCS=1"}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if tidier.Start() == nil { // else the next `ua undo` does it

@@ -42,7 +42,7 @@ const authorWindow = int64(10 * time.Second)
 
 func fileClock() int64 {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // the clock exists
+	_ = unix.ClockGettime(clockOfFiles, &now) // the clock exists
 	return now.Nano()
 }
 

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // errNoWorkspace marks a place that cannot be a workspace.
@@ -42,14 +43,14 @@ func findWorkspace(o Options, dir string) (string, error) {
 		start = dir
 		// An agent's cd moves its next shell, but not the tool that starts it.
 		if o.Bare {
-			if parents, err := os.Readlink("/proc/" + strconv.Itoa(os.Getppid()) + "/cwd"); err == nil {
+			if parents, err := kernel.DirOf(os.Getppid()); err == nil {
 				start = parents
 			}
 		}
 	}
 	start, err := filepath.Abs(start)
 	if err == nil {
-		start, err = filepath.EvalSymlinks(start)
+		start, err = realPath(start)
 	}
 	if err != nil {
 		return "", fmt.Errorf("finding the workspace: %w", err)
@@ -57,7 +58,7 @@ func findWorkspace(o Options, dir string) (string, error) {
 	if info, err := os.Stat(start); err != nil || !info.IsDir() {
 		return "", fmt.Errorf("the workspace %s is not a directory", start)
 	}
-	home, _ := filepath.EvalSymlinks(o.Config.Home)
+	home, _ := realPath(o.Config.Home)
 	switch {
 	case start == "/":
 		return "", fmt.Errorf("refusing / as the workspace, since commands could then change any program; %w", errNoWorkspace)
@@ -68,7 +69,7 @@ func findWorkspace(o Options, dir string) (string, error) {
 	}
 	// A repository of dotfiles must not make HOME the workspace, and anyone
 	// can make a /tmp/.git.
-	for top := start; top != "/" && top != home && top != "/tmp"; top = filepath.Dir(top) {
+	for top := start; top != "/" && top != home && top != "/tmp" && top != "/private/tmp"; top = filepath.Dir(top) {
 		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
 			return top, nil
 		}

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
 	"github.com/unixagent/ua/internal/environ"
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/internal/wrapper"
 	"github.com/unixagent/ua/jail"
@@ -206,7 +206,7 @@ func (s *Session) keepSnapshot(scratch, path string) error {
 
 // callersBinary returns the binary of the tool that made a bare call, if its search functions run it.
 func callersBinary() []string {
-	if exe, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", os.Getppid())); wrapper.IsToolBinary(exe) {
+	if exe, _ := kernel.ExecutableOf(os.Getppid()); wrapper.IsToolBinary(exe) {
 		return []string{exe}
 	}
 	return nil

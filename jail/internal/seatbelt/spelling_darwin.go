@@ -26,3 +26,6 @@ func spelling(path string) string {
 	}
 	return filepath.Join(spelling(filepath.Dir(path)), filepath.Base(path))
 }
+
+// Spelling returns the name by which rules match a path that has no links.
+func Spelling(path string) string { return spelling(path) }
