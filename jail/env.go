@@ -41,7 +41,7 @@ func (j *Jail) Environ(env []string) []string {
 func (j *Jail) withProxy(env []string) []string {
 	env = slices.DeleteFunc(env, func(variable string) bool {
 		name, _, _ := strings.Cut(strings.ToLower(variable), "=")
-		return strings.HasSuffix(name, "_proxy") || name == "npm_config_noproxy" || name == "wsl_interop"
+		return strings.HasSuffix(name, "_proxy") || name == "npm_config_noproxy"
 	})
 	if !j.layers.Proxy {
 		return env

@@ -143,8 +143,9 @@ func (j *Jail) Protected(path string) bool {
 
 // ObeyedIn returns the directory for which a path is, or lies in, one of the built-in protected paths, or "".
 func ObeyedIn(path string) string {
+	folded := foldCase(path)
 	for _, name := range protectedPaths {
-		if i := strings.Index(path, name); i > 0 && path[i-1] == '/' && fspath.Within(path, path[:i+len(name)]) {
+		if i := strings.Index(folded, foldCase(name)); i > 0 && path[i-1] == '/' && fspath.Within(path, path[:i+len(name)]) {
 			return path[:i-1]
 		}
 	}

@@ -127,10 +127,10 @@ retain_days = 0
 `})
 	mail, _ := netproxy.ParsePattern("*.a.example:25")
 	equal(t, c.Sandbox, Sandbox{
-		false, "permissive", []string{"~/w/"}, []string{"r"}, []string{"$CWD/d"}, []string{"/dev/dri"}, []SecretReader{{".env", []string{"npm test"}}}, "private", "full",
+		false, "permissive", true, []string{"~/w/"}, []string{"r"}, []string{"$CWD/d"}, []string{"/dev/dri"}, []SecretReader{{".env", []string{"npm test"}}}, "private", "full",
 		[]netproxy.Pattern{}, []netproxy.Pattern{mail}, []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}, []netip.Prefix{netip.MustParsePrefix("1.2.3.0/24")},
 		"ask", []string{"make"}, []PublishedPort{{3000, 3000}, {8080, 80}}, []int{5432}, []string{"/run/s"}, 1,
-		0, 7, []netproxy.DomainRate{{Pattern: mail, PerMinute: 6}}, Limits{2, 3, 4, 5, 6, 7},
+		0, 7, []netproxy.DomainRate{{Pattern: mail, PerMinute: 6}}, Limits{2, 3, 4, 5, 6, 7}, nil, "",
 	})
 	equal(t, c.Approval, Approval{"step", []guard.Class{guard.Write, guard.Network}, true, 5, "", "", ""})
 	equal(t, c.Credentials, Credentials{[]string{"ssh"}})
