@@ -98,13 +98,3 @@ func (t Files) LookPath(name, search, dir string) string {
 	}
 	return ""
 }
-
-func foldCase(path string) string {
-	folded := []byte(path)
-	for i, b := range folded {
-		if 'A' <= b && b <= 'Z' {
-			folded[i] += 'a' - 'A'
-		}
-	}
-	return string(folded)
-}

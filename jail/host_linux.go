@@ -10,9 +10,6 @@ import (
 // realTmp is /tmp with its links resolved.
 const realTmp = "/tmp"
 
-// foldCase is the same, and as long, for names of the same file.
-func foldCase(path string) string { return path }
-
 // Named returns a process's arguments with the name of its role first.
 func Named(args []string) []string { return args }
 

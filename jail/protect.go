@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // Protect adds absolute paths to the protected ones, in the place of those that it added before.
@@ -143,9 +144,9 @@ func (j *Jail) Protected(path string) bool {
 
 // ObeyedIn returns the directory for which a path is, or lies in, one of the built-in protected paths, or "".
 func ObeyedIn(path string) string {
-	folded := foldCase(path)
+	folded := kernel.FoldCase(path)
 	for _, name := range protectedPaths {
-		if i := strings.Index(folded, foldCase(name)); i > 0 && path[i-1] == '/' && fspath.Within(path, path[:i+len(name)]) {
+		if i := strings.Index(folded, kernel.FoldCase(name)); i > 0 && path[i-1] == '/' && fspath.Within(path, path[:i+len(name)]) {
 			return path[:i-1]
 		}
 	}

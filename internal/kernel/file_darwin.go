@@ -134,3 +134,13 @@ func Nameless(label string) (*os.File, error) {
 	}
 	return f, nil
 }
+
+func FoldCase(path string) string {
+	folded := []byte(path)
+	for i, b := range folded {
+		if 'A' <= b && b <= 'Z' {
+			folded[i] += 'a' - 'A'
+		}
+	}
+	return string(folded)
+}

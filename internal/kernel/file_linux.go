@@ -104,3 +104,6 @@ func Nameless(label string) (*os.File, error) {
 	}
 	return os.NewFile(uintptr(fd), label), nil
 }
+
+// FoldCase lowers ASCII letters where a file's name has no case.
+func FoldCase(path string) string { return path }

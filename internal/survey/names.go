@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/unixagent/ua/internal/kernel"
 )
 
 // secretNames and secretEndings make a file a secret.
@@ -24,6 +26,7 @@ var sampleWords = []string{"example", "examples", "sample", "template", "tmpl", 
 
 // telltales returns the words of which a file must hold one to be a secret, if its name leaves that open.
 func telltales(name string) []string {
+	name = kernel.FoldCase(name)
 	switch ending := path.Ext(name); {
 	case slices.Contains(secretNames, name):
 	case name == ".npmrc" || name == ".yarnrc.yml":
@@ -43,6 +46,7 @@ func telltales(name string) []string {
 
 // MayBeSecret tells by the names of a file and of its directory.
 func MayBeSecret(dir, name string) bool {
+	dir, name = kernel.FoldCase(dir), kernel.FoldCase(name)
 	if name == "debug.keystore" { // Android's, with a password that all know
 		return false
 	} else if slices.ContainsFunc(secretPlaces, func(place string) bool { return path.Base(place) == name && path.Dir(place) == path.Base(dir) }) {
