@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/registry"
@@ -29,6 +31,12 @@ func (j *Jail) Environ(env []string) []string {
 	// Root's tar would give files to users that the jail does not have.
 	if os.Getuid() == 0 {
 		env = environ.Set(env, "TAR_OPTIONS", strings.TrimSpace("--no-same-owner "+environ.Get(env, "TAR_OPTIONS")))
+	}
+	// Other groups than the user's own show as one unknown. Git would take each such file for changed, and read it.
+	var workspace syscall.Stat_t
+	if j.layers.Namespaces && syscall.Stat(j.planned().spec.Workspace, &workspace) == nil && int(workspace.Gid) != os.Getegid() {
+		n, _ := strconv.Atoi(environ.Get(env, "GIT_CONFIG_COUNT"))
+		env = append(environ.Set(env, "GIT_CONFIG_COUNT", strconv.Itoa(n+1)), fmt.Sprintf("GIT_CONFIG_KEY_%d=core.checkStat", n), fmt.Sprintf("GIT_CONFIG_VALUE_%d=minimal", n))
 	}
 	env = environ.Set(env, "UA_SCRATCH", j.Locate(scratchDir))
 	if tmp := environ.Get(env, "TMPDIR"); j.Locate("/tmp") != "/tmp" || tmp != "" && !j.everyGrantWrites(tmp) {

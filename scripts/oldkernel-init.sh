@@ -14,9 +14,11 @@ mount -t cgroup2 -o nsdelegate cgroup2 sys/fs/cgroup
 mount -t devtmpfs devtmpfs dev
 mkdir dev/pts dev/shm
 mount -t devpts -o ptmxmode=666 devpts dev/pts
-for dir in dev/shm run var/tmp home; do mount -t tmpfs tmpfs "$dir"; done
+for dir in dev/shm run home; do mount -t tmpfs tmpfs "$dir"; done
 mount -t ext4 dev/vda tmp
-chmod 1777 tmp
+mkdir tmp/var
+chmod 1777 tmp tmp/var
+mount -o bind tmp/var var/tmp
 chmod 666 dev/fuse dev/net/tun
 ln -s /proc/self/fd dev/fd
 ln -s fd/0 dev/stdin

@@ -93,6 +93,9 @@ func TestAHundredParallelCallsUnderRun(t *testing.T) {
 
 func TestAHundredParallelBareCalls(t *testing.T) {
 	m := newMachine(t)
+	if weaker() { // which is said once
+		m.outside("ua sh -c : && rm " + data + "audit.jsonl*")
+	}
 	var calls sync.WaitGroup
 	for i := range 100 {
 		cmd := m.command("ua", "--workspace", m.ws, "-c", fmt.Sprintf("echo %d | as-build cat", i))
