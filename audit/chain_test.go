@@ -112,8 +112,8 @@ func TestACutCannotBeHiddenThroughTheAnchor(t *testing.T) {
 		"removed": func(path string, _ []string) error { return os.Remove(path + AnchorSuffix) },
 		"a line":  func(path string, l []string) error { return os.WriteFile(path+AnchorSuffix, []byte(l[2]), 0o600) },
 		"forged": func(path string, l []string) error {
-			a, s := newAnchor(), sealed{}
-			s, _ = unseal([]byte(l[2]))
+			a := newAnchor()
+			s, _ := unseal([]byte(l[2]))
 			a.Seq, a.Link = s.seq, s.link()
 			return (&chain{path: path, keys: newKeyring([]Key{keyB})}).store(a)
 		},

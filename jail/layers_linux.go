@@ -19,13 +19,17 @@ type Layers struct {
 	Landlock   int // the ABI version; 0 for none
 	Seccomp    bool
 	Deaf       bool // another program holds the seccomp listener
+	MaskedProc bool // is why there are no namespaces
 	HostProc   bool // /proc is the host's, in a PID namespace of the jail's own
 	Proxy      bool // the supervisor leads connections out
 	Shared     bool // many calls share the jail
 	Trace      bool // the supervisor sees every path that a command names
 }
 
-var errNoNamespaces = errors.New("user namespaces are not available")
+var (
+	errNoNamespaces = errors.New("user namespaces are not available")
+	errMaskedProc   = errors.New("no new /proc can be mounted")
+)
 
 // ABIVariable caps the Landlock ABI, to try ua as an older kernel would run it.
 const ABIVariable = "UA_LANDLOCK_ABI"
@@ -70,10 +74,13 @@ func (l Layers) Weaker() (lost []string, remedy string) {
 			"a hostile program can race the check that hides secrets in the workspace and in other writable directories",
 			"commands see the host's processes with their command lines, and can slow them",
 			"commands learn the size and times of any file that they can name",
-			"commands share the host's /tmp and /dev/shm, unless sandbox.tmp is \"private\"",
+			"unless sandbox.tmp is \"private\", commands read and write all in the host's /tmp and /dev/shm",
 			"the jail's servers take ports of the host's loopback, where its programs reach them",
 			"processes stay if the jail's keeper is killed from outside",
 			"there is no UDP, no System V IPC, no `ua run` and no file rule, and `ua allow` shows a path only to the next jail",
+		}
+		if l.MaskedProc {
+			return lost, procRemedy
 		}
 		return lost, namespaceRemedy
 	case l.Namespaces && l.Deaf:
@@ -96,6 +103,8 @@ func (l Layers) Weaker() (lost []string, remedy string) {
 func (l Layers) WeakerFor() string {
 	if l.Namespaces {
 		return "another program holds the seccomp listener"
+	} else if l.MaskedProc {
+		return errMaskedProc.Error()
 	}
 	return errNoNamespaces.Error()
 }

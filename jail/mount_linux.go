@@ -151,7 +151,7 @@ func (t *tree) detached(e entry, dir bool) (int, error) {
 		// Read-only, since root may write much of /proc/sys with no capability.
 		fd, err := newFilesystem("proc", harmless|unix.MOUNT_ATTR_NOEXEC|unix.MOUNT_ATTR_RDONLY)
 		if err != nil { // as where a container masks parts of its own
-			err = fmt.Errorf("%w: %w", errNoNamespaces, err)
+			err = fmt.Errorf("%w: %w: %w", errNoNamespaces, errMaskedProc, err)
 		}
 		return fd, err
 	case ptys:

@@ -32,6 +32,9 @@ Elsewhere, the sysctl user.max_user_namespaces must be above 0 (and
 kernel.unprivileged_userns_clone 1, where it exists), and a container needs a
 seccomp profile that allows them.`
 
+const procRemedy = `The container masks parts of its /proc. Docker stops that with
+--security-opt systempaths=unconfined, and Podman with --security-opt unmask=ALL.`
+
 const listenerRemedy = `A process can have one such listener. Start ua outside the other sandbox, or turn off
 the container's interception of system calls.`
 

@@ -44,9 +44,12 @@ func (k *keeper) share(o order) ([]*os.File, error) {
 	var own unix.Rlimit
 	err := unix.Getrlimit(seatLimit, &own)
 	if o.Layers.Namespaces {
+		if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil { // which tells the two causes apart
+			return nil, fmt.Errorf("%w: mount: %w", errNoNamespaces, err)
+		}
 		fd, err := newFilesystem("proc", harmless|unix.MOUNT_ATTR_RDONLY)
 		if err != nil {
-			return nil, fmt.Errorf("%w: mounting /proc: %w", errNoNamespaces, err)
+			return nil, fmt.Errorf("%w: %w: %w", errNoNamespaces, errMaskedProc, err)
 		}
 		sys.Cloneflags, proc = unix.CLONE_NEWUTS, procPath(fd)
 	} else if s.lastTag = min(own.Max, 1<<62); s.lastTag < 1<<16 {

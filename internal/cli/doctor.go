@@ -67,9 +67,11 @@ func printHealth(w io.Writer, h supervisor.Health) {
 		return ""
 	}
 	row("mode", h.Mode)
-	row("namespaces", when(h.Namespaces, "user, mount, PID, network, IPC, UTS"))
-	row("Landlock", when(h.LandlockABI > 0, fmt.Sprintf("ABI %d", h.LandlockABI)))
-	row("seccomp", when(h.Seccomp, "allow list"))
+	if h.Problem == "" { // or they were not tried
+		row("namespaces", when(h.Namespaces, "user, mount, PID, network, IPC, UTS"))
+		row("Landlock", when(h.LandlockABI > 0, fmt.Sprintf("ABI %d", h.LandlockABI)))
+		row("seccomp", when(h.Seccomp, "allow list"))
+	}
 	for _, l := range h.Limits {
 		row("limit", describeLimit(l))
 	}

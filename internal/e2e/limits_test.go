@@ -113,7 +113,7 @@ func TestWhatStaysWithinTheLimitsGetsNoLine(t *testing.T) {
 func TestTheKernelBoundsAnOrdinaryUsersProcesses(t *testing.T) {
 	m := limitedMachine(t, "max_pids = 30")
 	if !slices.Contains(m.limitsInForce()["process"], "rlimit") {
-		equal(t, "the user that RLIMIT_NPROC does not hold", os.Getuid(), 0)
+		equal(t, "it is root, or has no namespace to count in", os.Getuid() == 0 || weaker(), true)
 		return
 	}
 	var ceiling int

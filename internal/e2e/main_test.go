@@ -36,6 +36,11 @@ func TestMain(m *testing.M) {
 	if os.Args[0] == "island" {
 		panic(settleIsland())
 	}
+	if weaker() {
+		if err := confine(os.Getenv(confineVariable)); err != nil {
+			panic(err)
+		}
+	}
 	// Otherwise ua would put its questions to whoever runs the tests.
 	if tty, err := os.Open("/dev/tty"); err == nil {
 		_ = unix.IoctlSetInt(int(tty.Fd()), unix.TIOCNOTTY, 0)

@@ -51,6 +51,7 @@ func dial(network, address string) error {
 // Those that would change the machine have arguments that the kernel rejects.
 var attempts = map[string]func(args []string) error{
 	"use":       use,
+	"confined":  runConfined,
 	"sdk":       func(args []string) error { return askWithSDK(args[0], args[1]) },
 	"mcp":       func([]string) error { return shellServer().Run(context.Background(), new(mcp.StdioTransport)) },
 	"mirror":    func([]string) error { return serveMirror() },

@@ -112,7 +112,7 @@ func TestAUsersOwnServerNeedsNoSetUp(t *testing.T) {
 	m.expect("a yes", end(), 0)
 	end = m.beginScript("rm b; curl https://example.com")
 	q := d.await(1)[0]
-	equal(t, "the question", fmt.Sprint(q.Question.Dir, q.Question.Classes(), q.Question.Items[0].Commands[1].Destinations), m.ws+"[network destructive network] [example.com]")
+	equal(t, "the question", fmt.Sprintf("%s%v %v", q.Question.Dir, q.Question.Classes(), q.Question.Items[0].Commands[1].Destinations), m.ws+"[network destructive network] [example.com]")
 	d.answer(q, false)
 	m.expect("a no", end(), 126, "ann said no")
 	killed := m.command("ua", "sh", "-c", "rm -f b")

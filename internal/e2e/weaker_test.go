@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -19,18 +18,12 @@ import (
 // confineVariable names the container that a test run imitates. On an island it counts once that is built.
 const confineVariable = "UA_TEST_CONFINE"
 
-func init() {
-	attempts["confined"] = func(args []string) error {
-		if err := confine(args[0]); err != nil {
-			return err
-		}
-		return syscall.Exec("/usr/bin/env", append([]string{"env"}, args[1:]...), os.Environ())
+// runConfined is a probe: KIND PROGRAM ARG...
+func runConfined(args []string) error {
+	if err := confine(args[0]); err != nil {
+		return err
 	}
-	if name := filepath.Base(os.Args[0]); weaker() && name != "island" && (name != "probe" || len(os.Args) > 1 && os.Args[1][0] == '-') {
-		if err := confine(os.Getenv(confineVariable)); err != nil {
-			panic(err)
-		}
-	}
+	return syscall.Exec("/usr/bin/env", append([]string{"env"}, args[1:]...), os.Environ())
 }
 
 // inContainer runs tests again without user namespaces. Those that signal all, or write to /tmp,

@@ -30,7 +30,7 @@ func (s *server) discover(ctx context.Context) error {
 	o, client := s.OIDC, &http.Client{Timeout: 15 * time.Second}
 	found, err := oidc.NewProvider(oidc.ClientContext(ctx, client), o.Issuer)
 	if err != nil {
-		return fmt.Errorf("serve.oidc.issuer: %.400v", err)
+		return fmt.Errorf("serve.oidc.issuer: %.400s", err.Error())
 	}
 	s.provider = &provider{
 		client:   client,

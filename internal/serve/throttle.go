@@ -37,9 +37,10 @@ func keysOf(e *entry) (command, place string) {
 func (t throttle) note(e *entry, now time.Time) {
 	command, place := keysOf(e)
 	for _, key := range []string{command, place} {
-		if e.State == serveapi.Approved {
+		switch e.State {
+		case serveapi.Approved:
 			delete(t, key)
-		} else if e.State == serveapi.Denied {
+		case serveapi.Denied:
 			t[key] = &noes{count: t.count(key) + 1, last: now}
 		}
 	}

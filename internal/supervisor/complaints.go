@@ -83,7 +83,8 @@ func namesIn(line string, writes bool) (names []string) {
 			names = append(names, cmp.Or(strings.TrimRight(word, ".?"), word))
 		}
 	}
-	if before := strings.Fields(pieces[max(0, len(pieces)-2)]); writes && len(names) == 0 && len(before) > 0 {
+	isException := strings.HasSuffix(pieces[0], "Error") || strings.HasSuffix(pieces[0], "Exception")
+	if before := strings.Fields(pieces[max(0, len(pieces)-2)]); writes && len(names) == 0 && len(before) > 0 && (len(pieces) > 2 || !isException) {
 		names = before[len(before)-1:]
 	}
 	return names[:min(len(names), maxArgsSeen)]

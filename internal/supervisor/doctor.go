@@ -97,7 +97,7 @@ func (s *Session) held() (all []Held) {
 // Examine builds a jail, starts a shell in it, and reports on both.
 func Examine(o Options) Health {
 	h := Health{
-		Mode: string(modeOf(o.Config)), AuditLog: o.Config.Audit.Path,
+		Mode: modeName(modeOf(o.Config)), AuditLog: o.Config.Audit.Path,
 		ConfigFiles: append([]string{}, o.Config.Files...), Dropped: []Dropped{}, Withheld: []string{}, Notices: []string{}, Limits: []Held{}, FileRules: []FileRule{},
 	}
 	log := auditlog.Of(o.Config)
@@ -132,9 +132,7 @@ func (h *Health) tryJail(o Options) error {
 		return err
 	}
 	defer s.Close()
-	if h.Mode = string(s.mode()); s.mode() == jail.Whole {
-		h.Mode = string(jail.Strict)
-	}
+	h.Mode = modeName(s.mode())
 	h.Workspace, h.Withheld = s.workspace, append(h.Withheld, s.searchPaths()...)
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
@@ -163,4 +161,12 @@ func (h *Health) tryJail(o Options) error {
 	}
 	h.Notices = append(h.Notices, s.jail().NotReused()...)
 	return nil
+}
+
+// modeName is the config's.
+func modeName(mode jail.Mode) string {
+	if mode == jail.Whole {
+		mode = jail.Strict
+	}
+	return string(mode)
 }

@@ -224,7 +224,7 @@ func (c *command) explainPorts() {
 	c.route.unanswered.Range(func(port, _ any) bool {
 		if text := fmt.Sprint(port); tcptable.Listeners("/proc/self")[port.(uint16)] != nil && c.run.isNews(text, "") {
 			c.obstructed(explanation{
-				"network", "host_ports", "the jail keeps " + quote(c.text) + " from the server on the host's port " + text + ": it has a loopback of its own",
+				"network", "host_ports", "the jail keeps " + quote(c.text) + " from the server on the host's port " + text + ": it reaches only its own servers",
 				c.run.w.s.askFor("port", text),
 			})
 		}

@@ -115,7 +115,7 @@ func (s *Session) followAllowances() error {
 				say(s.remarks, "what was allowed counts only from ua's next start: "+err.Error())
 			}
 			if len(later) > 0 && j != s.toolJail { // a tool has the screen
-				say(s.remarks, "the jail shows "+join(later)+" only from ua's next start")
+				say(s.remarks, "the jail shows "+join(later)+" only from ua's next start, once all calls and jobs have ended (`ua jobs stop --all`)")
 			}
 		}
 	}

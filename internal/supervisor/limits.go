@@ -42,8 +42,8 @@ func (s *Session) jailLimits() (limits jail.Limits) {
 func (s *Session) unenforced() (notices []string) {
 	var keys []string
 	for i, l := range s.resourceLimits() {
-		// That the jail is off, or Seatbelt, has its own notice, which does for the defaults.
-		if l.value == 0 || (s.mode() == jail.Off || s.jail().Layers().Seatbelt()) && !s.Config.SetsLimits() {
+		// That the jail is off, or weaker, has its own notice, which does for the defaults.
+		if l.value == 0 || (s.mode() == jail.Off || !s.jail().Layers().Listens()) && !s.Config.SetsLimits() {
 			continue
 		}
 		if why := s.jail().Unenforced(jail.Limit(i)); why != "" {

@@ -81,6 +81,8 @@ func (c *command) explanationOf(o jail.Obstacle, writes bool) explanation {
 			x.remedy = s.askForSocket(o.Path)
 		case fspath.Within(o.Path, s.workspace):
 			x.reason, x.remedy = strings.TrimSuffix(x.reason, "lies outside the workspace")+"is read-only", stop+"tell the user. It is ua's own config, or not in sandbox.writable_paths."
+		case fspath.Within(o.Path, "/tmp") && s.jail().Locate("/tmp") != "/tmp":
+			x.remedy = "Use $TMPDIR in the place of /tmp."
 		case writes && jail.RunsOutside(narrowest, home):
 			x.remedy = noRemedy
 		case writes && narrowest != o.Subject:

@@ -158,4 +158,3 @@ func compare(script string, runs int, shells ...shell) (float64, error) {
 	fmt.Println()
 	return ms(len(shells)-1, 50) - ms(0, 50), nil
 }
-

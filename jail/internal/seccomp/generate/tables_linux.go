@@ -80,6 +80,8 @@ var onHost = []rule{
 	notify("socket", is(0, unix.AF_INET), socketType(unix.SOCK_STREAM)),
 	notify("socket", is(0, unix.AF_INET6), socketType(unix.SOCK_STREAM)),
 	notify("bind"),
+	// It would let a command take the clients of a server of the host's. Alone on a port, a server needs none.
+	fail("setsockopt", 0, is(1, unix.SOL_SOCKET), is(2, unix.SO_REUSEPORT)),
 	fail("socket", unix.EPROTONOSUPPORT, is(0, unix.AF_INET), socketType(unix.SOCK_DGRAM)),
 	fail("socket", unix.EPROTONOSUPPORT, is(0, unix.AF_INET6), socketType(unix.SOCK_DGRAM)),
 	fail("sendto sendmmsg", unix.EOPNOTSUPP, has(3, unix.MSG_FASTOPEN)),
