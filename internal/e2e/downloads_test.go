@@ -171,7 +171,6 @@ func (in *island) cargoFromGit(t *testing.T) {
 	m.outside("(cd ../lib && git init -q && git add . && git commit -qm first) && cargo fetch && rm -rf ../lib")
 	before := m.contents()
 	m.sh("", "cargo check --offline", 0, "Checking lib")
-	m.configure("sandbox.mode = 'permissive'")
-	contains(t, m.outside(withoutNamespaces+"ua sh -c 'cargo fetch --offline' 2>&1"), "no user namespaces")
+	contains(t, m.outside(withoutNamespaces+"ua sh -c 'cargo fetch --offline' 2>&1"), "user namespaces are not available")
 	equal(t, "the home", m.contents(), before)
 }

@@ -318,7 +318,8 @@ func (in *island) manyConnections(t *testing.T) {
 		counts = append(counts, sockets)
 		m.outside("echo > go")
 	}
-	if m.wait(cmd) != 0 || counts[0] == 0 || counts[0] > 20 || counts[1] > counts[0] {
+	const slack = 4 // the command may not have ended yet
+	if m.wait(cmd) != 0 || counts[0] == 0 || counts[0] > 20 || counts[1] > counts[0]+slack {
 		t.Errorf("the supervisor's sockets after each round: %v", counts)
 	}
 }

@@ -26,6 +26,7 @@ type hostSockets struct {
 type keptSocket struct {
 	fd  int
 	err error
+	of  listener // the command's
 }
 
 const maxKept = 4096
@@ -91,7 +92,7 @@ func makeSocket(c *call, h Handlers) (int, error) {
 		err = unix.BindToDevice(fd, "lo")
 	}
 	if err == nil && h.Sockets.keeps() {
-		err = h.Sockets.host.keep(fd)
+		err = h.Sockets.host.keep(fd, c.listener)
 	}
 	if err != nil {
 		return 0, err
@@ -115,7 +116,7 @@ func inodeOf(fd int) uint64 {
 	return st.Ino
 }
 
-func (h *hostSockets) keep(socket int) error {
+func (h *hostSockets) keep(socket int, of listener) error {
 	fd, err := unix.FcntlInt(uintptr(socket), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return err
@@ -123,7 +124,7 @@ func (h *hostSockets) keep(socket int) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	inode := inodeOf(fd)
-	if h.kept[inode], h.order = (keptSocket{fd: fd}), append(h.order, inode); len(h.order) > maxKept {
+	if h.kept[inode], h.order = (keptSocket{fd: fd, of: of}), append(h.order, inode); len(h.order) > maxKept {
 		h.spend(h.order[0], unix.ENOBUFS)
 		delete(h.kept, h.order[0])
 		h.order = h.order[1:]
@@ -168,15 +169,15 @@ func (s *Sockets) release(socket int, later error) {
 	}
 }
 
-// Close lets go of all.
-func (s *Sockets) Close() {
-	if s == nil {
+// forget lets go of those that a command has made and never used.
+func (s *Sockets) forget(command listener) {
+	if !s.keeps() {
 		return
 	}
-	if s.diag.Close(); s.host != nil {
-		s.host.mu.Lock()
-		defer s.host.mu.Unlock()
-		for inode := range s.host.kept {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	for inode, kept := range s.host.kept {
+		if kept.of == command {
 			s.host.spend(inode, unix.EBADF)
 		}
 	}

@@ -101,6 +101,7 @@ func Serve(file *os.File, h Handlers) {
 	s := server{listener: listener{conn}, h: h, started: h.Started}
 	s.loops.Go(s.loop)
 	s.loops.Wait()
+	h.Sockets.forget(s.listener)
 }
 
 type server struct {

@@ -35,6 +35,13 @@ func NewSockets(diag *os.File) *Sockets {
 	return &Sockets{diag: diag}
 }
 
+// Close comes when the jail has ended.
+func (s *Sockets) Close() {
+	if s != nil {
+		s.diag.Close()
+	}
+}
+
 // A socketState has the kernel's number for it. Connected sockets are left out:
 // the server's end carries the server's path but lives in the client's namespace.
 type socketState uint8
