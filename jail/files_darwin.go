@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -87,14 +86,4 @@ func (t Files) Stat(path string) (resolved string, mode fs.FileMode, exists bool
 		return resolved, info.Mode().Type(), true
 	}
 	return resolved, info.Mode(), true
-}
-
-func (t Files) LookPath(name, search, dir string) string {
-	for _, entry := range filepath.SplitList(search) {
-		path := filepath.Join(fspath.Join(dir, entry), name)
-		if _, mode, _ := t.Stat(path); mode.IsRegular() && mode&0o111 != 0 {
-			return path
-		}
-	}
-	return ""
 }

@@ -149,20 +149,3 @@ func (t Files) readlink(path string) string {
 	n, _ := unix.Readlinkat(int(f.Fd()), "", target)
 	return string(target[:max(n, 0)])
 }
-
-// LookPath finds a program on a search path as the jail sees it, or returns "".
-func (t Files) LookPath(name, search, dir string) string {
-	for _, entry := range filepath.SplitList(search) {
-		if !filepath.IsAbs(entry) {
-			entry = filepath.Join(dir, entry)
-		}
-		path := filepath.Join(entry, name)
-		if f, err := t.open(path, unix.O_PATH); err == nil {
-			f.Close()
-			if _, mode, _ := t.Stat(path); mode.IsRegular() && mode&0o111 != 0 {
-				return path
-			}
-		}
-	}
-	return ""
-}

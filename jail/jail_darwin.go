@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"github.com/unixagent/ua/internal/companion"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/wire"
@@ -88,15 +87,8 @@ func (j *Jail) prepare(spec Spec, self string) (*seatbelt.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.projects, j.protected = slices.Clone(p.projects), slices.Concat(spec.Protected, p.exposedStartUpFiles())
-	if path := companion.Beside(self); p.exposes(path) {
-		j.protected = append(j.protected, path)
-	}
-	if spec.GitDir != "" {
+	if j.takeProtected(p); spec.GitDir != "" {
 		j.protected = append(j.protected, spec.GitDir+"/hooks")
-	}
-	for _, dir := range spec.Projects {
-		j.projects = append(j.projects, p.resolve(dir).path)
 	}
 	p.unmount()
 	j.plan.Store(p)
@@ -179,10 +171,8 @@ func (j *Jail) Reshape(allowed Allowed) (later []string, err error) {
 	}
 	p := j.planned()
 	old := p.spec.Allowed
-	for _, path := range slices.Concat(old.Read, old.Write) {
-		if !slices.Contains(allowed.Write, path) && (slices.Contains(old.Write, path) || !slices.Contains(allowed.Read, path)) && slices.Contains(p.added, path) {
-			return nil, fmt.Errorf("%s was revoked, and this jail cannot take it away: start ua again", path)
-		}
+	if err := p.checkNoneRevoked(allowed); err != nil {
+		return nil, err
 	}
 	added := func(paths, before []string) []string {
 		return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return slices.Contains(before, path) || p.granted(path) })

@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/unixagent/ua/internal/companion"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail/internal/seccomp"
 )
@@ -214,13 +213,7 @@ func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err
 	if err != nil {
 		return build, err
 	}
-	j.projects, j.protected = p.projects, slices.Concat(spec.Protected, p.exposedStartUpFiles())
-	if path := companion.Beside(build.Self); p.exposes(path) { // or a command could plant one
-		j.protected = append(slices.Clip(j.protected), path)
-	}
-	for _, dir := range spec.Projects {
-		j.projects = append(j.projects, p.resolve(dir).path)
-	}
+	j.takeProtected(p)
 	if j.notices = p.notices; j.layers.Namespaces {
 		build.Entries = p.ordered()
 	} else {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail/internal/seccomp"
 	"github.com/unixagent/ua/jail/internal/thread"
@@ -128,7 +129,7 @@ func inherit() (*wire.Conn, error) {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return nil, err
 	}
-	if err := unix.CloseRange(supervisorFD, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+	if err := kernel.CloseInheritedOnExec(); err != nil {
 		return nil, fmt.Errorf("close_range: %w", err)
 	}
 	return wire.New(os.NewFile(supervisorFD, "supervisor"))

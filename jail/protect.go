@@ -6,12 +6,24 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unixagent/ua/internal/companion"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/kernel"
 )
 
 // Protect adds absolute paths to the protected ones, in the place of those that it added before.
 func (j *Jail) Protect(paths []string) { j.obeyed.Store(&paths) }
+
+// takeProtected notes what a new plan has to keep protected, and in which projects.
+func (j *Jail) takeProtected(p *planner) {
+	j.projects, j.protected = slices.Clone(p.projects), slices.Concat(p.spec.Protected, p.exposedStartUpFiles())
+	if path := companion.Beside(p.self); p.exposes(path) { // or a command could plant one
+		j.protected = append(j.protected, path)
+	}
+	for _, dir := range p.spec.Projects {
+		j.projects = append(j.projects, p.resolve(dir).path)
+	}
+}
 
 // protectedPaths returns them all, as they are spelled.
 func (j *Jail) protectedPaths() (paths []string) {

@@ -42,13 +42,8 @@ func (j *Jail) reshape(allowed Allowed) error {
 	j.granting.Lock()
 	defer j.granting.Unlock()
 	old := j.planned()
-	if !j.layers.Namespaces { // which keeps the paths that it began with
-		for _, path := range slices.Concat(old.spec.Allowed.Read, old.spec.Allowed.Write) {
-			if !slices.Contains(allowed.Write, path) && (slices.Contains(old.spec.Allowed.Write, path) || !slices.Contains(allowed.Read, path)) && slices.Contains(old.added, path) {
-				return fmt.Errorf("%s was revoked, and this jail cannot take it away: start ua again", path)
-			}
-		}
-		return nil
+	if !j.layers.Namespaces {
+		return old.checkNoneRevoked(allowed)
 	}
 	spec := old.spec
 	spec.Allowed, spec.Secrets = allowed, j.Secrets()

@@ -22,9 +22,7 @@ func (p *planner) unmount() {
 		switch {
 		case e.Kind == text:
 			p.located[path] = p.copyOf(path)
-			if old, err := os.ReadFile(p.copyOf(path)); err != nil || string(old) != e.Source {
-				_ = datafile.Replace(p.copyOf(path), []byte(e.Source)) // on a full disk git does without
-			}
+			_ = datafile.Update(p.located[path], []byte(e.Source)) // on a full disk git does without
 			if e.Kind, e.Source = mask, path; slices.Contains(p.harmless, path) {
 				e.Kind = bind
 			}
@@ -49,6 +47,18 @@ func (p *planner) unmount() {
 	}
 }
 
+// checkNoneRevoked is for a jail that keeps the paths that it began with.
+func (p *planner) checkNoneRevoked(now Allowed) error {
+	old := p.spec.Allowed
+	for _, path := range slices.Concat(old.Read, old.Write) {
+		kept := slices.Contains(now.Write, path) || slices.Contains(now.Read, path) && !slices.Contains(old.Write, path)
+		if !kept && slices.Contains(p.added, path) {
+			return fmt.Errorf("%s was revoked, and this jail cannot take it away: start ua again", path)
+		}
+	}
+	return nil
+}
+
 // copyOf is where commands find the text that stands in for a file.
 func (p *planner) copyOf(path string) string {
 	return filepath.Join(p.resolve(p.spec.State).path, filepath.Base(SettingsDir), "copy-"+datafile.Name(path))
@@ -62,7 +72,7 @@ func (l layout) reveals(path string) bool {
 
 // leadsOn tells a path that is revealed or masked, or lies on the way to one.
 func (l layout) leadsOn(path string) bool {
-	if _, listed := l[path]; listed || l.reveals(path) || l.holder(path).Kind == mask && l.holder(path).Path == path {
+	if _, listed := l[path]; listed || l.reveals(path) {
 		return true
 	}
 	for _, e := range l {
@@ -132,9 +142,7 @@ func (p *planner) withGitCopies(env []string) []string {
 			}
 		}
 		path := p.copyOf(variable + text)
-		if _, err := os.Stat(path); err != nil {
-			_ = datafile.Replace(path, []byte(text)) // on a full disk git does without
-		}
+		_ = datafile.Update(path, []byte(text)) // on a full disk git does without
 		env = environ.Set(env, variable, path)
 	}
 	return env

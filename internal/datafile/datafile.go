@@ -2,6 +2,7 @@
 package datafile
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
@@ -30,6 +31,14 @@ func Replace(path string, data []byte) error {
 		_ = os.Remove(next) // the first error is the one to report
 	}
 	return err
+}
+
+// Update is Replace, unless the file holds that already.
+func Update(path string, data []byte) error {
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	return Replace(path, data)
 }
 
 // ReplaceDurably is Replace for what a power cut must not take.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/socketdir"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -130,7 +131,7 @@ func findSupervisor(o Options, wanted func() bool) (conn *wire.Conn) {
 // startDaemon starts one stage of a workspace's supervisor.
 func startDaemon(socket, dir *os.File, args ...string) *os.Process {
 	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: append([]string{DaemonName}, args...), Dir: "/",
+		Path: kernel.Self(), Args: append([]string{DaemonName}, args...), Dir: "/",
 		ExtraFiles: []*os.File{socket, dir}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	_ = cmd.Start()

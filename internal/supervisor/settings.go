@@ -84,11 +84,8 @@ func (s *Session) settingsDir() string {
 
 // putSetting writes a file that every command of the workspace can read and none can change, and returns its path for them.
 func (s *Session) putSetting(name, text string) (string, error) {
-	path := filepath.Join(s.settingsDir(), name)
-	if old, err := os.ReadFile(path); err != nil || string(old) != text {
-		if err := datafile.Replace(path, []byte(text)); err != nil {
-			return "", err
-		}
+	if err := datafile.Update(filepath.Join(s.settingsDir(), name), []byte(text)); err != nil {
+		return "", err
 	}
 	return filepath.Join(s.jail().Locate(jail.SettingsDir), name), nil
 }

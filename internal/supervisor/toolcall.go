@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/unixagent/ua/internal/environ"
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 )
@@ -61,7 +62,7 @@ func (t *toolRun) foresee(c jail.Caller) (hi hello, _ *beginning) {
 	hi = hello{Wants: toCall, Name: args[0], Text: args[2], Login: args[1] == "-lc", Env: procList(c.PID, "environ")}
 	b := &beginning{exited: make(chan int, 1), start: clientSays{Op: begin, Setup: wire.Setup{Name: args[0], Login: hi.Login, Umask: c.Umask}}}
 	var err error
-	if hi.Dir, err = os.Readlink(fmt.Sprintf("/proc/%d/cwd", c.PID)); err != nil || strings.HasSuffix(hi.Dir, " (deleted)") {
+	if hi.Dir, err = kernel.DirOf(c.PID); err != nil || strings.HasSuffix(hi.Dir, " (deleted)") {
 		return hello{}, nil
 	}
 	if spelled := environ.Get(hi.Env, "PWD"); spelled != hi.Dir && filepath.IsAbs(spelled) {

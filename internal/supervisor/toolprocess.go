@@ -6,11 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/jail"
 )
 
@@ -44,7 +43,7 @@ func (t *toolRun) supervise(held *jail.HeldTool) (Exit, error) {
 			return Exit{Status: 128 + int(status.Signal()), Signal: status.Signal()}, nil
 		case status.Exited():
 			return Exit{Status: status.ExitStatus()}, nil
-		case t.s.terminal != nil && processOf(first.Pid).stopped:
+		case t.s.terminal != nil && isStopped(first.Pid):
 			// A tool that suspends itself cannot signal ua, whose stop the user's shell waits for.
 			t.s.terminal.Suspend()
 			_ = first.Signal(unix.SIGCONT)
@@ -52,20 +51,15 @@ func (t *toolRun) supervise(held *jail.HeldTool) (Exit, error) {
 	}
 }
 
-// process is what /proc tells of one. It is zero for one that has gone.
-type process struct {
-	pid, parent int
-	stopped     bool
+func isStopped(pid int) bool {
+	p, _ := kernel.ProcessOf(pid)
+	return p.Stopped
 }
 
-func processOf(pid int) process {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) < 2 {
-		return process{}
-	}
-	parent, _ := strconv.Atoi(fields[1])
-	return process{pid: pid, parent: parent, stopped: fields[0] == "T"}
+// parentOf is 0 for a process that has gone.
+func parentOf(pid int) int {
+	p, _ := kernel.ProcessOf(pid)
+	return p.Parent
 }
 
 // isTool tells the tool's own processes from its hooks and MCP servers.
@@ -73,7 +67,7 @@ func (t *toolRun) isTool(pid int) bool {
 	if first := t.first.Load(); !t.plan.Known || first != nil && first.Pid == pid {
 		return true
 	}
-	exe, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+	exe, err := kernel.ExecutableOf(pid)
 	// In doubt its shells go to the commands' jail.
 	return err != nil || t.plan.Runs(exe, procList(pid, "cmdline"))
 }

@@ -38,7 +38,7 @@ func (t *toolRun) isHelper(pid int, hi hello) bool {
 	case name == "sh" && !t.plan.TakesSh: // it is a link to bash
 		return true
 	}
-	return hi.Name != jail.ToolShell && !t.isTool(processOf(pid).parent)
+	return hi.Name != jail.ToolShell && !t.isTool(parentOf(pid))
 }
 
 // sendAway lets a client become the real shell.
@@ -63,7 +63,7 @@ func (t *toolRun) exec(e jail.Exec) error {
 	if _, helper := t.helpers.LoadAndDelete(e.PID); helper || e.File == nil || os.SameFile(e.File, t.self) || len(e.Args) == 0 || e.PID == t.first.Load().Pid {
 		return nil
 	}
-	if !t.isTool(processOf(e.PID).parent) {
+	if !t.isTool(parentOf(e.PID)) {
 		return nil
 	}
 	name, text := filepath.Base(e.Args[0]), e.Args[len(e.Args)-1]
