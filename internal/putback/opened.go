@@ -41,9 +41,7 @@ func (s *Snapshot) Open(paths []string) {
 // they share, that the user lets some paths be written now.
 func NoteOpened(dir string, paths []string) {
 	for _, path := range paths {
-		if os.MkdirAll(dir+"/opened", 0o700) == nil {
-			_ = os.WriteFile(dir+"/opened/"+datafile.Name(path), []byte(path), 0o600) // else they put it back, and say so
-		}
+		_ = datafile.Replace(dir+"/opened/"+datafile.Name(path), []byte(path)) // else they put it back, and say so
 	}
 }
 
