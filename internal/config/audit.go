@@ -119,7 +119,7 @@ func (c *Config) checkKeySource(root *node) error {
 	}
 	for _, pair := range [][2]string{{"key_file", "file"}, {"key_env", "env"}, {"vault", "vault"}, {"aws_kms", "aws_kms"}, {"gcp_kms", "gcp_kms"}, {"azure_keyvault", "azure_keyvault"}} {
 		if n := table.field(pair[0]); n != nil && pair[1] != i.KeySource {
-			c.warnf("%s: audit.integrity.%s has no effect unless key_source = %q", n.source, pair[0], pair[1])
+			c.warnf("%s: audit.integrity.%s has no effect unless key_source = %q", n.source(), pair[0], pair[1])
 		}
 	}
 	return nil

@@ -257,7 +257,7 @@ func (c *Config) warnOfNoEffect(root *node) {
 	warn := func(table, why string, names ...string) {
 		for _, name := range names {
 			if n := root.field(table).field(name); n != nil && n.value != "" && !reflect.DeepEqual(n.value, []any{}) {
-				c.warnf("%s: %s.%s has no effect %s", n.source, table, name, why)
+				c.warnf("%s: %s.%s has no effect %s", n.source(), table, name, why)
 			}
 		}
 	}

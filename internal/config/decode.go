@@ -17,7 +17,7 @@ type key struct {
 type setter func(n *node, name string) error
 
 func (n *node) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %s", n.source, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%s: %s", n.source(), fmt.Sprintf(format, args...))
 }
 
 // wrongType never shows the value, which may be a secret.
@@ -187,9 +187,12 @@ func appendTo[T any](to *[]T, item func(*T) setter) setter {
 		if _, ok := n.value.([]any); !ok {
 			return n.wrongType(name, "a list in [ ]")
 		}
+		var v, zero T
+		set, name := item(&v), "an entry of "+name
+		*to = slices.Grow(*to, len(n.children))
 		for _, element := range n.children {
-			var v T
-			if err := item(&v)(element, "an entry of "+name); err != nil {
+			v = zero
+			if err := set(element, name); err != nil {
 				return err
 			}
 			*to = append(*to, v)

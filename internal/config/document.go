@@ -30,11 +30,19 @@ type document struct {
 // node is a TOML value that remembers where it was written.
 type node struct {
 	name     string // its key in the enclosing table
-	source   string // file:line
-	value    any    // as go-toml decodes it
+	at       position
+	value    any // as go-toml decodes it
 	children []*node
 	byName   map[string]*node
 }
+
+type position struct {
+	file *string
+	line int
+}
+
+// source returns file:line.
+func (n *node) source() string { return *n.at.file + ":" + strconv.Itoa(n.at.line) }
 
 func readDocument(path string) (*document, error) {
 	f, err := os.Open(path)
@@ -78,8 +86,8 @@ func parse(path string, text []byte) (*node, error) {
 		return nil, syntaxError(path, text, err)
 	}
 
-	o := outliner{path: path, text: text, line: 1}
-	root := &node{source: path}
+	o := outliner{position: position{&path, 1}, text: text}
+	root := &node{at: o.position}
 	table := root
 	var p unstable.Parser
 	for p.Reset(text); p.NextExpression(); {
@@ -87,7 +95,7 @@ func parse(path string, text []byte) (*node, error) {
 		case unstable.Table:
 			table = o.descend(root, e)
 		case unstable.ArrayTable:
-			table = o.descend(root, e).add("", o.source())
+			table = o.descend(root, e).add("", o.position)
 		case unstable.KeyValue:
 			o.value(o.descend(table, e), e.Value())
 		}
@@ -112,20 +120,17 @@ func syntaxError(path string, text []byte, err error) error {
 
 // outliner builds the nodes in the file's order, counting lines as it goes.
 type outliner struct {
-	path         string
-	text         []byte
-	offset, line int
+	position
+	text   []byte
+	offset int
 }
 
 func (o *outliner) advance(to unstable.Range) {
-	for ; o.offset < int(to.Offset); o.offset++ {
-		if o.text[o.offset] == '\n' {
-			o.line++
-		}
+	if end := int(to.Offset); end > o.offset {
+		o.line += bytes.Count(o.text[o.offset:end], []byte("\n"))
+		o.offset = end
 	}
 }
-
-func (o *outliner) source() string { return o.path + ":" + strconv.Itoa(o.line) }
 
 // descend returns the node that e's dotted key leads to from n.
 func (o *outliner) descend(n *node, e *unstable.Node) *node {
@@ -139,7 +144,7 @@ func (o *outliner) descend(n *node, e *unstable.Node) *node {
 			n.byName = map[string]*node{}
 		}
 		if n.byName[name] == nil {
-			n.byName[name] = n.add(name, o.source())
+			n.byName[name] = n.add(name, o.position)
 		}
 		n = n.byName[name]
 	}
@@ -151,15 +156,15 @@ func (o *outliner) value(n *node, v *unstable.Node) {
 		switch child := it.Node(); v.Kind {
 		case unstable.Array:
 			o.advance(child.Raw)
-			o.value(n.add("", o.source()), child)
+			o.value(n.add("", o.position), child)
 		case unstable.InlineTable:
 			o.value(o.descend(n, child), child.Value())
 		}
 	}
 }
 
-func (n *node) add(name, source string) *node {
-	child := &node{name: name, source: source}
+func (n *node) add(name string, at position) *node {
+	child := &node{name: name, at: at}
 	n.children = append(n.children, child)
 	return child
 }

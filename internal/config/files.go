@@ -53,7 +53,7 @@ func fileTable(r *fileRule) setter {
 		case r.action == "":
 			return n.errorf("the rule needs an action (allow, deny, ask or audit)")
 		}
-		r.source = n.source
+		r.source = n.source()
 		return nil
 	}
 }

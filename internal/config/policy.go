@@ -79,7 +79,7 @@ func (p *policy) setInjections(table *node, name string) error {
 		if p.inject == nil {
 			p.inject = map[string]injection{}
 		}
-		p.inject[n.name] = injection{value, n.source}
+		p.inject[n.name] = injection{value, n.source()}
 	}
 	return nil
 }

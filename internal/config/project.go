@@ -87,12 +87,12 @@ func (c *Config) lay(d *document, trusted bool) (_ *Config, withheld []string, e
 			case laid.tightens(&before):
 			case slices.ContainsFunc(usersOwn, func(own string) bool { return strings.HasPrefix(name, own) }):
 				laid = before
-				laid.warnf("%s: %s has no effect in a project's file: only %s can set it", n.source, name, c.File)
+				laid.warnf("%s: %s has no effect in a project's file: only %s can set it", n.source(), name, c.File)
 			case !trusted:
 				laid, withheld = before, append(withheld, name)
 			}
 			if laid.Sandbox.Limits != before.Sandbox.Limits || laid.LLM != before.LLM {
-				laid.limitFiles[name] = n.source[:strings.LastIndexByte(n.source, ':')]
+				laid.limitFiles[name] = *n.at.file
 			}
 			return nil
 		}

@@ -32,7 +32,7 @@ func (p *policy) setDefault(n *node, name string) error {
 	var action string
 	err := oneOf(&action, auto, string(guard.Ask), string(guard.Block))(n, name)
 	if err == nil && action != auto {
-		p.otherwise = []guard.Rule{{Program: "*", Action: guard.Action(action), Source: n.source}}
+		p.otherwise = []guard.Rule{{Program: "*", Action: guard.Action(action), Source: n.source()}}
 	}
 	return err
 }
@@ -70,7 +70,7 @@ func commandRule(r *guard.Rule, home string) setter {
 		case r.Action == auto:
 			r.Action = ""
 		}
-		r.Program, r.Source = ExpandHome(r.Program, home), n.source
+		r.Program, r.Source = ExpandHome(r.Program, home), n.source()
 		return nil
 	}
 }
@@ -131,7 +131,7 @@ func signalRule(r *signals.Rule) setter {
 		case r.Action == signals.Redirect && r.To == 0:
 			r.To = unix.SIGTERM
 		}
-		r.Source = n.source
+		r.Source = n.source()
 		return nil
 	}
 }
