@@ -67,53 +67,6 @@ func (p *planner) hideSecrets() error {
 	return nil
 }
 
-// hideDenied is quick for a long list, most of which the jail would not show anyway.
-func (p *planner) hideDenied() {
-	const worthListing = 4
-	paths, siblings, onTheWay := slices.Clone(p.spec.Denied), map[string]int{}, map[string]bool{}
-	for _, pattern := range p.spec.Denied {
-		if strings.ContainsAny(pattern, "*?[") {
-			matches, _ := filepath.Glob(pattern)
-			paths = append(paths, matches...)
-		}
-	}
-	for path := range p.layout {
-		for ; path != "/" && !onTheWay[path]; path = filepath.Dir(path) {
-			onTheWay[path] = true
-		}
-	}
-	unseen := map[string]map[string]fs.FileMode{} // the names in directories that the jail does not show
-	for _, path := range paths {
-		dir, name := filepath.Split(path)
-		if siblings[dir]++; siblings[dir] == worthListing && !p.spec.Host {
-			if f := p.resolve(dir); f.path+"/" == dir && len(f.links) == 0 && !p.shows(f.path) {
-				unseen[dir] = typesIn(dir)
-			}
-		}
-		if kind, listed := unseen[dir][name]; listed && kind != fs.ModeSymlink && !onTheWay[path] {
-			p.hidden = append(p.hidden, path)
-		} else {
-			p.hide(path)
-		}
-	}
-}
-
-// typesIn lists the start of a directory.
-func typesIn(dir string) map[string]fs.FileMode {
-	const enough = 1024
-	f, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	entries, _ := f.ReadDir(enough)
-	types := make(map[string]fs.FileMode, len(entries))
-	for _, e := range entries {
-		types[e.Name()] = e.Type()
-	}
-	return types
-}
-
 // ordered adds the masks of the workspace's secrets, which pin no directory.
 func (p *planner) ordered() []entry {
 	entries := p.layout.ordered()
