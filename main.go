@@ -7,7 +7,8 @@ import (
 	"os"
 
 	"github.com/unixagent/ua/internal/cli"
-	"github.com/unixagent/ua/jail"
+	_ "github.com/unixagent/ua/internal/headstart/atinit"
+	_ "github.com/unixagent/ua/internal/jailed"
 )
 
-func main() { os.Exit(cli.Main(jail.Named(os.Args))) }
+func main() { os.Exit(cli.Main(os.Args)) }

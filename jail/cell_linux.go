@@ -27,7 +27,7 @@ type Cell struct {
 // Enter takes up what the keeper gave a worker, whose arguments are args.
 func Enter(args []string) (*Cell, *wire.Conn, error) {
 	layers, err := parseLayers(args)
-	if err != nil {
+	if err = errors.Join(err, closeToOthers()); err != nil {
 		return nil, nil, err
 	}
 	c := &Cell{layers: layers}
@@ -64,11 +64,17 @@ func Dial() (*wire.Conn, error) {
 // It tells whether that is so.
 func (c *Cell) Prepare() bool {
 	if c.layers.Shared {
-		l := c.newLauncher(nil, shows{})
-		<-l.ready
-		c.spare.Store(l)
+		c.spare.Store(c.newLauncher(nil, shows{}))
 	}
 	return c.layers.Shared
+}
+
+// Built tells the cell that its jail is complete. A lone worker readies that thread only now:
+// one with a root of its own would have missed the move into the tree.
+func (c *Cell) Built() {
+	if c.layers.Namespaces && !c.layers.Shared {
+		c.spare.Store(c.newLauncher(nil, shows{}))
+	}
 }
 
 // Inhabited tells whether any process is left in the jail but the keeper and the worker.

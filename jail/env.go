@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"github.com/unixagent/ua/internal/environ"
-	"github.com/unixagent/ua/internal/registry"
+	"github.com/unixagent/ua/internal/statedir"
 )
 
 // Environ returns env with the variables that point a program at the jail's
@@ -90,7 +90,7 @@ func (j *Jail) withCaches(env []string) []string {
 	// Without the flag, rm could not delete the cache.
 	env = environ.Set(env, "GOFLAGS", strings.TrimSpace("-modcacherw "+cmp.Or(environ.Get(env, "GOFLAGS"), j.caches.goFlags)))
 	if host := j.caches.goModules; host != "" && !j.layers.Confines() { // the supervisor hands out no settings, and there is no network
-		env = environ.Set(env, "GOPROXY", registry.HostProxy(host)+"off")
+		env = environ.Set(env, "GOPROXY", statedir.AsGoProxy(host)+"off")
 	}
 	maven := "-Duser.home=" + j.Locate(SettingsDir) + " -Dmaven.repo.local=" + cache + "/" + mavenStore
 	return environ.Set(env, "MAVEN_OPTS", strings.TrimSpace(maven+" "+environ.Get(env, "MAVEN_OPTS")))

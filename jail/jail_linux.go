@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unixagent/ua/internal/headstart"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail/internal/seccomp"
 )
@@ -84,37 +84,16 @@ func start(mode Mode, p purpose) (*Jail, error) {
 }
 
 func (j *Jail) startKeeper() error {
-	conn, peer, err := wire.Pair()
-	if err != nil {
-		return err
-	}
-	defer peer.Close()
-	const closed = ^uintptr(0)
-	attr := &syscall.ProcAttr{
-		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=1"}, // fewer threads to start
-		Files: []uintptr{closed, closed, closed, peer.Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: !j.purpose.inOurGroup},
-	}
-	if j.layers.Namespaces {
-		attr.Sys.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
-		if !j.purpose.tool {
-			attr.Sys.Cloneflags |= unix.CLONE_NEWNET
-		}
-		attr.Sys.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
-		attr.Sys.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-		attr.Sys.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE, unix.CAP_DAC_OVERRIDE}
-	}
-	if j.keeper, err = syscall.ForkExec("/proc/self/exe", []string{KeeperName}, attr); err != nil {
-		conn.Close()
-		blocked := []error{unix.EPERM, unix.EACCES, unix.ENOSPC, unix.EUSERS, unix.EINVAL, unix.ENOSYS}
-		if j.layers.Namespaces && slices.Contains(blocked, err) {
-			return fmt.Errorf("%w: clone: %w", errNoNamespaces, err)
-		}
+	k, err := headstart.StartKeeper(headstart.Options{Namespaces: j.layers.Namespaces, HostNetwork: j.purpose.tool, InOurGroup: j.purpose.inOurGroup})
+	if j.layers.Namespaces && headstart.Blocked(err) {
+		return fmt.Errorf("%w: clone: %w", errNoNamespaces, err)
+	} else if err != nil {
 		return fmt.Errorf("starting the jail: %w", err)
 	}
-	j.conn = conn
-	return nil
+	if j.conn, err = wire.New(k.Socket); err == nil {
+		j.keeper = k.PID
+	}
+	return err
 }
 
 // checkLayers refuses what the mode does not accept. The cause is that of any lack of namespaces.
@@ -158,7 +137,7 @@ func (j *Jail) takeSockets(diag *os.File) {
 // Build makes the jail and starts its worker on the three streams. It returns
 // the socket that the worker is waiting on.
 func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
-	build, err := j.prepare(opBuild, spec, streams[:])
+	build, err := j.firstOrder(opBegin, spec, streams[:])
 	if err != nil {
 		return nil, err
 	}
@@ -166,8 +145,14 @@ func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer peer.Close()
-	a, files, err := j.ask(build, append(streams[:], peer)...)
+	_ = j.conn.Send(build, append(streams[:], peer)...) // a keeper that has gone shows at the next order
+	peer.Close()
+	build.Op = opBuild
+	if build.Entries, err = j.layOut(spec, build.Self); err != nil {
+		worker.Close()
+		return nil, err
+	}
+	a, files, err := j.ask(build)
 	if err != nil {
 		worker.Close()
 		if !a.Blocked {
@@ -186,49 +171,60 @@ func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
 
 // prepare plans the jail, and returns the order that builds it.
 func (j *Jail) prepare(kind op, spec Spec, streams []*os.File) (build order, err error) {
+	if build, err = j.firstOrder(kind, spec, streams); err == nil {
+		build.Entries, err = j.layOut(spec, build.Self)
+	}
+	return build, err
+}
+
+// firstOrder settles the layers, which is all that a worker needs to start.
+func (j *Jail) firstOrder(kind op, spec Spec, streams []*os.File) (order, error) {
 	for _, stream := range streams {
 		if isDir(int(stream.Fd())) {
-			return build, fmt.Errorf("refusing a directory as %s: it would be a way around the jail's mounts", stream.Name())
+			return order{}, fmt.Errorf("refusing a directory as %s: it would be a way around the jail's mounts", stream.Name())
 		}
 	}
 	j.layers.HostProc, j.layers.Trace = spec.Host && j.layers.Namespaces, spec.Trace && j.layers.Listens() && spec.tool == nil
-	if j.layers.Proxy = spec.ProxyPort != 0 && spec.tool == nil && j.layers.Listens(); !j.layers.Proxy {
+	j.layers.Proxy = spec.ProxyPort != 0 && spec.tool == nil && j.layers.Listens()
+	self, err := os.Executable()
+	return order{Op: kind, Layers: j.layers, Self: self}, err
+}
+
+// layOut plans the jail, and returns what the keeper has to make.
+func (j *Jail) layOut(spec Spec, self string) (entries []entry, err error) {
+	if !j.layers.Proxy {
 		spec.ProxyPort = 0
 	}
 	j.proxyPort, j.gate.Listen = spec.ProxyPort, j.listenAtGate
 	j.meter = j.newMeter(spec.Limits)
-	build = order{Op: kind, Layers: j.layers}
-	if build.Self, err = os.Executable(); err != nil {
-		return build, err
-	}
 	if spec.Workspace != "" {
 		j.projects = []string{spec.Workspace}
 	}
 	if err := j.checkRulesCanHold(spec.Files); err != nil || j.mode == Off {
-		return build, err
+		return nil, err
 	}
 	spec.SharedTmp, spec.unmounted = spec.SharedTmp && j.layers.Namespaces || j.layers.OnHost() && !spec.OwnTmp, !j.layers.Namespaces
 	spec.caches = j.caches.hold(spec, j.layers)
-	p, err := plan(spec, build.Self, j.private)
+	p, err := plan(spec, self, j.private)
 	if err != nil {
-		return build, err
+		return nil, err
 	}
 	j.takeProtected(p)
 	if j.notices = p.notices; j.layers.Namespaces {
-		build.Entries = p.ordered()
+		entries = p.ordered()
 	} else {
 		p.unmount()
-		build.Entries = p.forLandlock()
+		entries = p.forLandlock()
 	}
 	if j.plan.Store(p); j.layers.Confines() {
 		j.secrets.watch(p)
 	}
 	if spec.Terminal != "" && j.layers.OnHost() {
 		if err := j.ptys.Add(spec.Terminal); err != nil {
-			return build, err
+			return nil, err
 		}
 	}
-	return build, j.serveWorkspace(p)
+	return entries, j.serveWorkspace(p)
 }
 
 // planned returns what the jail shows now. It must not be changed.

@@ -7,10 +7,9 @@ import (
 	"os/signal"
 	"syscall"
 
-	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 
+	"github.com/unixagent/ua/internal/headstart"
 	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail/internal/seccomp"
@@ -21,14 +20,15 @@ import (
 // package must call Keep when it is started as KeeperName, and Enter when it
 // is started as WorkerName.
 const (
-	KeeperName = "ua-keeper"
-	WorkerName = "ua-worker"
+	KeeperName = headstart.KeeperName
+	WorkerName = headstart.WorkerName
 )
 
 // The descriptors that the keeper and the worker are started with.
 const (
 	supervisorFD  = 3
 	readRulesetFD = 4
+	programFD     = 5 // of a worker that starts ahead of the tree
 )
 
 // order is everything that a supervisor asks of its keeper.
@@ -52,7 +52,8 @@ type order struct {
 type op uint8
 
 const (
-	opBuild     op = iota + 1 // Layers, Entries, Self, the worker's streams and socket; gives the root, the input and a diagnostic socket
+	opBegin     op = iota + 1 // Layers, Self, the worker's streams and socket; has no answer
+	opBuild                   // Layers, Entries, Self; gives the root, the input and a diagnostic socket
 	opGrant                   // Access, Entries (the protections); gives a ruleset and a mount namespace
 	opSignal                  // Signal, for the worker's process group
 	opSignalAll               // Signal, for every process in the jail
@@ -91,7 +92,9 @@ type keeper struct {
 	streams []*os.File
 	worker  int
 	ended   chan syscall.WaitStatus
+	tree    *os.File   // its mount namespace, unless that is the keeper's own
 	views   []*os.File // every mount namespace made from the tree
+	lone    lone
 	seats   seats
 	tool    heldTool
 }
@@ -113,6 +116,14 @@ func Keep() error {
 			}
 			return nil
 		}
+		// Not before the supervisor has mapped our ids, for which it needs our files in /proc.
+		if err := closeToOthers(); err != nil {
+			return err
+		}
+		if o.Op == opBegin {
+			k.begin(o, files[:3], files[3])
+			continue
+		}
 		var a answer
 		given, err := k.obey(o, files, &a)
 		if err != nil {
@@ -123,12 +134,12 @@ func Keep() error {
 	}
 }
 
-// inherit returns the connection to the supervisor, keeps every inherited
-// descriptor from going any further, and keeps commands out of this process.
+// closeToOthers keeps commands out of this process.
+func closeToOthers() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
+
+// inherit returns the connection to the supervisor, and keeps every inherited
+// descriptor from going any further.
 func inherit() (*wire.Conn, error) {
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return nil, err
-	}
 	if err := kernel.CloseInheritedOnExec(); err != nil {
 		return nil, fmt.Errorf("close_range: %w", err)
 	}
@@ -138,7 +149,7 @@ func inherit() (*wire.Conn, error) {
 func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) {
 	switch o.Op {
 	case opBuild:
-		return k.build(o, files[:3], files[3])
+		return k.build(o)
 	case opGrant:
 		return k.grant(o.Access, o.Entries)
 	case opSignal:
@@ -161,7 +172,10 @@ func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) 
 	case opLastID:
 		a.Worker = lastProcessID()
 	case opForget:
-		forgetLookups(k.entries)
+		return nil, k.inTree(func() error {
+			forgetLookups(k.entries)
+			return nil
+		})
 	case opServe:
 		return k.serve(o.Paths[0], files[0])
 	case opShare:
@@ -180,34 +194,30 @@ func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) 
 	return nil, nil
 }
 
-func (k *keeper) build(o order, streams []*os.File, socket *os.File) ([]*os.File, error) {
-	defer socket.Close()
-	given, err := k.makeTree(o, streams)
-	if err == nil {
-		err = thread.Run(func() error { return k.startWorker(o.Self, socket) })
+// takeStreams keeps the streams of a jail's first process.
+func (k *keeper) takeStreams(streams []*os.File) (err error) {
+	k.streams = streams
+	for i := 0; i < len(streams) && k.layers.Namespaces && err == nil; i++ {
+		streams[i], err = resealed(streams[i])
 	}
-	if err != nil {
-		return given, err
-	}
-	go k.reap()
-	k.releasePipes()
-	return given, nil
+	return err
 }
 
 // makeTree returns the root, the input if there are streams, and the
 // diagnostic socket if one is needed.
 func (k *keeper) makeTree(o order, streams []*os.File) (given []*os.File, err error) {
-	k.layers, k.entries, k.streams = o.Layers, o.Entries, streams
+	k.layers, k.entries = o.Layers, o.Entries
 	ownNetwork := k.layers.Namespaces && o.Op != opHoldTool
-	if k.layers.Namespaces {
-		for i, stream := range streams {
-			if streams[i], err = resealed(stream); err != nil {
-				return nil, err
-			}
-		}
-		if err := buildTree(k.entries); err != nil {
-			return nil, err
-		}
+	if streams != nil {
+		err = k.takeStreams(streams)
+	}
+	if err == nil && k.lone.tree != nil {
+		err = k.lone.tree.fill(k.entries[1:])
+	} else if err == nil && k.layers.Namespaces {
+		err = buildTree(k.entries)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if !k.layers.Namespaces && k.layers != (Layers{}) {
 		if err := becomeReaper(); err != nil {
@@ -219,12 +229,12 @@ func (k *keeper) makeTree(o order, streams []*os.File) (given []*os.File, err er
 			return nil, fmt.Errorf("starting the loopback interface: %w", err)
 		}
 	}
-	root, err := os.OpenFile("/", unix.O_PATH, 0)
+	root, err := openRoot()
 	if err != nil {
 		return nil, err
 	}
-	if given = append(given, root); len(streams) > 0 {
-		input, err := unix.FcntlInt(streams[0].Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if given = append(given, root); len(k.streams) > 0 {
+		input, err := unix.FcntlInt(k.streams[0].Fd(), unix.F_DUPFD_CLOEXEC, 0)
 		if err != nil {
 			return given, err
 		}
@@ -240,6 +250,8 @@ func (k *keeper) makeTree(o order, streams []*os.File) (given []*os.File, err er
 	return given, nil
 }
 
+func openRoot() (*os.File, error) { return os.OpenFile("/", unix.O_PATH, 0) }
+
 // releasePipes lets go of the streams whose other end must see when the shell
 // closes them. The rest are kept for the rulesets of later grants.
 func (k *keeper) releasePipes() {
@@ -252,88 +264,6 @@ func (k *keeper) releasePipes() {
 		}
 	}
 	k.streams = files
-}
-
-// startWorker confines the calling thread and forks the worker from it, which
-// is the one way to confine every thread of a Go program on any kernel. The
-// worker lives in the read-only view and holds no other until it is granted.
-func (k *keeper) startWorker(self string, socket *os.File) error {
-	attr := &syscall.ProcAttr{Sys: &syscall.SysProcAttr{Setpgid: true}}
-	for _, stream := range k.streams {
-		fd := int(stream.Fd())
-		attr.Files = append(attr.Files, stream.Fd())
-		if !attr.Sys.Foreground && term.IsTerminal(fd) {
-			if err := unix.IoctlSetInt(fd, unix.TIOCSCTTY, 0); err != nil {
-				return fmt.Errorf("taking the jail's terminal: %w", err)
-			}
-			attr.Sys.Foreground, attr.Sys.Ctty = true, fd
-		}
-	}
-	read, err := k.enterReadView()
-	if err != nil {
-		return err
-	}
-	defer read.Close()
-	k.worker, err = k.forkWorker(self, attr, socket, read)
-	return err
-}
-
-// enterReadView confines the calling thread as a worker is. It returns the
-// ruleset of the read-only grant, or nil without Landlock.
-func (k *keeper) enterReadView() (read *os.File, err error) {
-	if k.layers.Namespaces {
-		if err := k.enterView(Read, nil); err != nil {
-			return nil, err
-		}
-	}
-	return k.confineToRead()
-}
-
-func (k *keeper) confineToRead() (read *os.File, err error) {
-	if k.layers.Landlock > 0 {
-		if read, err = k.grantRuleset(Read); err != nil {
-			return nil, err
-		}
-	}
-	return read, k.confineWorker()
-}
-
-func (k *keeper) forkWorker(self string, attr *syscall.ProcAttr, socket, read *os.File) (int, error) {
-	if attr.Files = append(attr.Files, socket.Fd()); read != nil {
-		attr.Files = append(attr.Files, read.Fd())
-	}
-	pid, err := syscall.ForkExec(self, append([]string{WorkerName}, k.layers.args()...), attr)
-	if err != nil {
-		return 0, fmt.Errorf("starting %s in the jail: %w", self, err)
-	}
-	return pid, nil
-}
-
-func (k *keeper) confineWorker() error {
-	if k.layers == (Layers{}) {
-		return nil
-	}
-	if err := thread.ForbidGains(k.layers.Namespaces); err != nil {
-		return err
-	}
-	if k.layers.Landlock > 0 {
-		base, err := k.baseRuleset()
-		if err != nil {
-			return err
-		}
-		defer base.Close()
-		if err := ll.LandlockRestrictSelf(int(base.Fd()), 0); err != nil {
-			return fmt.Errorf("entering Landlock: %w", err)
-		}
-	}
-	var keep []uint
-	if k.layers.Namespaces {
-		keep = []uint{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT} // for setns; seccomp allows nothing else of them
-	}
-	if err := thread.KeepCapabilities(keep...); err != nil || !k.layers.Seccomp {
-		return err
-	}
-	return seccomp.LoadBase(k.layers.filter())
 }
 
 // grant returns the descriptors that put a thread under a grant.

@@ -60,6 +60,7 @@ func (*Seat) KillAll()                                     {}
 func (*Seat) KillWorker() (syscall.WaitStatus, error)      { return 0, errNeedsLinux }
 func (*Seat) Close()                                       {}
 func (*Cell) TakeStreams([]*os.File) error                 { return errNeedsLinux }
+func (*Cell) Built()                                       {}
 func (*Cell) Prepare() bool                                { return false }
 
 // A network of the jail's own.

@@ -32,69 +32,101 @@ func landlockVersion(abi int) landlock.Config {
 	return versions[min(abi, len(versions))-1]
 }
 
-// baseRuleset is the layer that the worker and all its commands share. Sockets
-// are scoped here and not per command, so that commands reach each other's and
-// none outside.
-func (k *keeper) baseRuleset() (*os.File, error) {
-	version := landlockVersion(k.layers.Landlock)
-	base, err := k.ruleset(landlock.Config{HandledAccessFS: version.HandledAccessFS, Scoped: version.Scoped}, Write)
-	if err != nil || !k.layers.Namespaces || k.tool.release != nil {
-		return base, err
-	}
-	// The user may allow a directory later, which only each command's own layer can know.
-	root, err := openPath(unix.AT_FDCWD, "/")
-	if err == nil {
-		defer unix.Close(root)
-		err = ll.LandlockAddPathBeneathRule(int(base.Fd()), &ll.PathBeneathAttr{ParentFd: root, AllowedAccess: writeDir & uint64(version.HandledAccessFS)}, 0)
-	}
-	return base, err
+// ruleset is a Landlock ruleset that can still take rules.
+type ruleset struct {
+	*os.File
+	handled uint64
 }
 
-// grantRuleset is the layer of one command. Each command gets a domain of its
-// own from it, which keeps it out of the memory and descriptors of the others,
-// and from signalling them.
-func (k *keeper) grantRuleset(access Access) (*os.File, error) {
-	version := landlockVersion(k.layers.Landlock)
-	handled := version.HandledAccessFS &^ (readDir | ll.AccessFSResolveUnix)
-	return k.ruleset(landlock.Config{HandledAccessFS: handled, Scoped: version.Scoped & ll.ScopeSignal}, access)
-}
-
-func (k *keeper) ruleset(config landlock.Config, access Access) (*os.File, error) {
+func newRuleset(config landlock.Config) (ruleset, error) {
 	fd, _, err := config.NewRulesetFD()
 	if err != nil {
-		return nil, fmt.Errorf("making a Landlock ruleset: %w", err)
+		return ruleset{}, fmt.Errorf("making a Landlock ruleset: %w", err)
 	}
-	ruleset := os.NewFile(uintptr(fd), "ruleset")
-	allow := func(target int, rights uint64) error {
-		if !isDir(target) {
-			rights &= readFile | writeFile
-		}
-		if rights &= uint64(config.HandledAccessFS); rights == 0 {
-			return nil
-		}
-		return ll.LandlockAddPathBeneathRule(fd, &ll.PathBeneathAttr{ParentFd: target, AllowedAccess: rights}, 0)
+	return ruleset{os.NewFile(uintptr(fd), "ruleset"), uint64(config.HandledAccessFS)}, nil
+}
+
+func (r ruleset) allow(target int, rights uint64) error {
+	if !isDir(target) {
+		rights &= readFile | writeFile
 	}
+	if rights &= r.handled; rights == 0 {
+		return nil
+	}
+	return ll.LandlockAddPathBeneathRule(int(r.Fd()), &ll.PathBeneathAttr{ParentFd: target, AllowedAccess: rights}, 0)
+}
+
+func (r ruleset) allowPath(path string, rights uint64) error {
+	target, err := openPath(unix.AT_FDCWD, path)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(target)
+	return r.allow(target, rights)
+}
+
+// baseRights are those of the layer that the worker and all its commands share. Sockets
+// are scoped here and not per command, so that commands reach each other's and
+// none outside.
+func (k *keeper) baseRights() landlock.Config {
+	version := landlockVersion(k.layers.Landlock)
+	return landlock.Config{HandledAccessFS: version.HandledAccessFS, Scoped: version.Scoped}
+}
+
+// grantRights are those of one command's layer. Each command gets a domain of its
+// own from it, which keeps it out of the memory and descriptors of the others,
+// and from signalling them.
+func (k *keeper) grantRights() landlock.Config {
+	version := landlockVersion(k.layers.Landlock)
+	return landlock.Config{HandledAccessFS: version.HandledAccessFS &^ (readDir | ll.AccessFSResolveUnix), Scoped: version.Scoped & ll.ScopeSignal}
+}
+
+func (k *keeper) baseRuleset() (*os.File, error) {
+	base, err := k.ruleset(k.baseRights(), Write)
+	if err == nil && k.layers.Namespaces && k.tool.release == nil {
+		// The user may allow a directory later, which only each command's own layer can know.
+		err = base.allowPath("/", writeDir)
+	}
+	return base.File, err
+}
+
+func (k *keeper) grantRuleset(access Access) (*os.File, error) {
+	r, err := k.ruleset(k.grantRights(), access)
+	return r.File, err
+}
+
+func (k *keeper) ruleset(config landlock.Config, access Access) (ruleset, error) {
+	r, err := newRuleset(config)
+	if err == nil {
+		err = k.fill(r, access)
+	}
+	if err != nil {
+		r.Close()
+		return ruleset{}, err
+	}
+	return r, nil
+}
+
+// fill adds the rules for what access may do in the tree and to the streams.
+func (k *keeper) fill(r ruleset, access Access) error {
 	for _, e := range k.entries {
 		path, rights := k.rights(e, access)
-		if rights&uint64(config.HandledAccessFS) == 0 {
+		if rights&r.handled == 0 {
 			continue
 		}
-		target, err := openPath(unix.AT_FDCWD, path)
-		if err == nil {
-			err = allow(target, rights)
-			unix.Close(target)
-		}
-		if err != nil && (k.layers.Namespaces || !errors.Is(err, unix.ENOENT)) { // on the host it may just have gone
-			ruleset.Close()
-			return nil, fmt.Errorf("a Landlock rule for %s: %w", path, err)
+		if err := r.allowPath(path, rights); err != nil && (k.layers.Namespaces || !errors.Is(err, unix.ENOENT)) { // on the host it may just have gone
+			return fmt.Errorf("a Landlock rule for %s: %w", path, err)
 		}
 	}
-	// /dev/stderr opens the stream's file anew, wherever that lies. Pipes and
-	// sockets take no rule and need none.
+	k.allowStreams(r)
+	return nil
+}
+
+// allowStreams lets /dev/stderr open the stream's file anew, wherever that lies.
+func (k *keeper) allowStreams(r ruleset) {
 	for _, stream := range k.streams {
-		_ = allow(int(stream.Fd()), streamRights(stream))
+		_ = r.allow(int(stream.Fd()), streamRights(stream)) // pipes and sockets take no rule and need none
 	}
-	return ruleset, nil
 }
 
 // rights returns what access may do at an entry, and where the entry is.

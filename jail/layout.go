@@ -36,6 +36,9 @@ const (
 	directory
 )
 
+// emptyRoot is the root of every jail that does not show the whole machine.
+var emptyRoot = entry{Kind: memory, Path: "/", Writer: never}
+
 // mounts tells whether the entry covers whatever was at its path.
 func (e entry) mounts() bool { return e.Kind != symlink && e.Kind != directory }
 

@@ -23,27 +23,39 @@ type tree struct {
 
 // buildTree makes entries the root of the calling process's mount namespace.
 func buildTree(entries []entry) error {
+	t, err := newTree(entries[0])
+	if err != nil {
+		return err
+	}
+	return t.fill(entries[1:])
+}
+
+func newTree(root entry) (t *tree, err error) {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return fmt.Errorf("%w: mount: %w", errNoNamespaces, err)
+		return nil, fmt.Errorf("%w: mount: %w", errNoNamespaces, err)
 	}
-	var t tree
-	var err error
-	if t.root, err = t.detached(entries[0], false); err != nil {
-		return fmt.Errorf("making the root: %w", err)
+	t = new(tree)
+	if t.root, err = t.detached(root, false); err != nil {
+		return nil, fmt.Errorf("making the root: %w", err)
 	}
+	return t, nil
+}
+
+// fill places the entries below the root, and enters the tree.
+func (t *tree) fill(entries []entry) (err error) {
+	defer unix.Close(t.root)
 	// Both go on top of the old root, where no lookup from it meets them:
 	// older kernels clone only mounts that are attached.
 	if t.stock, err = newFilesystem("tmpfs", harmless); err != nil {
 		return fmt.Errorf("making a tmpfs: %w", err)
 	}
 	defer unix.Close(t.stock)
-	defer unix.Close(t.root)
 	for _, fd := range []int{t.stock, t.root} {
 		if err := unix.MoveMount(fd, "", unix.AT_FDCWD, "/", unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
 			return fmt.Errorf("attaching the root: %w", err)
 		}
 	}
-	for _, e := range entries[1:] {
+	for _, e := range entries {
 		if err := t.place(e); err != nil {
 			return fmt.Errorf("showing %s: %w", e.Path, err)
 		}

@@ -111,7 +111,7 @@ func (p *planner) addSystem() {
 		p.add(entry{Kind: memory, Path: "/run", Writer: never})
 		return
 	}
-	p.add(entry{Kind: memory, Path: "/", Writer: never})
+	p.add(emptyRoot)
 	p.add(entry{Kind: processes, Path: "/proc", Writer: never})
 	for _, dir := range systemDirs {
 		p.show(dir)

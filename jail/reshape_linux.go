@@ -165,7 +165,7 @@ func (k *keeper) graft(o order, mounts []*os.File) error {
 		}
 		return nil
 	}
-	if err := place(mounts); err != nil {
+	if err := k.inTree(func() error { return place(mounts) }); err != nil {
 		return err
 	}
 	k.entries = o.Entries

@@ -85,12 +85,12 @@ func (c *Cell) newLauncher(grant []*os.File, s shows) *launcher {
 	return l
 }
 
-// dismiss ends a launcher that is ready and will not be used.
+// dismiss ends a launcher that will not be used.
 func (l *launcher) dismiss() {
 	if l == nil {
 		return
 	}
-	if l.listener >= 0 {
+	if <-l.ready; l.listener >= 0 {
 		unix.Close(l.listener)
 	}
 	close(l.work)

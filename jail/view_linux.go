@@ -16,9 +16,18 @@ const ownView = "/proc/thread-self/ns/mnt"
 // enterView narrows the calling thread's view, and keeps hold of it for masks
 // that come later.
 func (k *keeper) enterView(access Access, protections []entry) error {
+	if k.tree != nil {
+		if err := joinView(k.tree); err != nil {
+			return err
+		}
+	}
 	if err := narrow(k.entries, access, protections); err != nil {
 		return err
 	}
+	return k.keepView()
+}
+
+func (k *keeper) keepView() error {
 	view, err := os.Open(ownView)
 	if err == nil {
 		k.views = append(k.views, view)
@@ -28,11 +37,18 @@ func (k *keeper) enterView(access Access, protections []entry) error {
 
 // mask hides paths in the tree and in every view of it.
 func (k *keeper) mask(entries []entry) error {
-	err := maskHere(entries)
+	err := k.inTree(func() error { return maskHere(entries) })
 	for _, view := range k.views {
 		err = errors.Join(err, inView(view, func() error { return maskHere(entries) }))
 	}
 	return err
+}
+
+func (k *keeper) inTree(f func() error) error {
+	if k.tree == nil {
+		return f()
+	}
+	return inView(k.tree, f)
 }
 
 func inView(view *os.File, f func() error) error {
@@ -102,9 +118,20 @@ func maskHere(entries []entry) error {
 // what access may write is writable. Landlock alone would leave chmod, utimes
 // and extended attributes open, and cannot take back a part of a directory.
 func narrow(entries []entry, access Access, protections []entry) error {
+	if err := copyMounts(); err != nil {
+		return err
+	}
+	return restrict(entries, access, protections)
+}
+
+func copyMounts() error {
 	if err := unix.Unshare(unix.CLONE_FS | unix.CLONE_NEWNS); err != nil {
 		return fmt.Errorf("copying the mounts: %w", err)
 	}
+	return nil
+}
+
+func restrict(entries []entry, access Access, protections []entry) error {
 	open := func(path string) (int, error) { return openPath(unix.AT_FDCWD, path) }
 	for _, e := range entries {
 		if e.Writer <= access || e.Writer == never || e.Kind == pin {

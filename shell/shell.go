@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 	"mvdan.cc/sh/v3/interp"
 
+	"github.com/unixagent/ua/internal/stack"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 	"github.com/unixagent/ua/shell/internal/dialect"
@@ -63,7 +64,8 @@ type shell struct {
 // that a jailed command has started brings its own setup.
 func Serve(cell *jail.Cell, conn *wire.Conn, nested *wire.Setup) (int, error) {
 	s := &shell{cell: cell, traps: newTraps(), nested: nested != nil}
-	s.catchSignals()
+	var catching sync.WaitGroup // it starts two threads
+	catching.Go(s.catchSignals)
 	if s.nested {
 		if err := s.start(*nested); err != nil {
 			return 0, err
@@ -75,8 +77,12 @@ func Serve(cell *jail.Cell, conn *wire.Conn, nested *wire.Setup) (int, error) {
 	s.link = newLink(conn, s.takeStreams, s.forward, s.interrupt)
 	for order := range s.link.orders {
 		var last *wire.Request
+		if order.Kind != wire.Start {
+			catching.Wait()
+		}
 		switch order.Kind {
 		case wire.Start:
+			cell.Built()
 			if err := s.start(order.Setup); err != nil {
 				return 0, err
 			}
@@ -130,7 +136,7 @@ func (s *shell) newRunner(setup wire.Setup, umask string, streams interp.RunnerO
 	}
 	return r, inFrame(newScript(wire.Order{}).ctx, r, func(f *frame) error {
 		f.r.Params = setup.Params
-		f.vars.withBashs(setup.Name, env)
+		f.vars.withBashs(setup.Name, s.setup.Self, env)
 		f.vars.put(umaskVariable, umask)
 		options := strings.Fields(dialect.DefaultOptions)
 		switch {
@@ -180,7 +186,10 @@ func (s *shell) run(sc *script, do func(*frame) error) (end ending, stuck bool) 
 	defer s.current.Store(nil)
 	s.catchUp(sc)
 	done := make(chan error, 1)
-	go func() { done <- inFrame(sc.ctx, s.runner, do) }()
+	go func() {
+		stack.Reserve()
+		done <- inFrame(sc.ctx, s.runner, do)
+	}()
 	var err error
 	select {
 	case err = <-done:

@@ -11,7 +11,6 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 
-	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/shell/internal/dialect"
 )
 
@@ -93,8 +92,7 @@ func (v variables) exported() (env []string) {
 }
 
 // withBashs gives a new shell the variables that bash sets.
-func (v variables) withBashs(name string, env expand.Environ) {
-	self, _ := kernel.Executable()
+func (v variables) withBashs(name, self string, env expand.Environ) {
 	host, _ := os.Hostname()
 	for _, d := range [][2]string{
 		{"BASH", self}, {"SHELL", self}, {"HOSTNAME", host}, {"HOSTTYPE", hostType()}, {"MACHTYPE", Machine()}, {"OSTYPE", "linux-gnu"},

@@ -13,14 +13,15 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/unixagent/ua/internal/credential"
+	"github.com/unixagent/ua/internal/stack"
 	"github.com/unixagent/ua/internal/supervisor"
 	"github.com/unixagent/ua/internal/terminal"
 	"github.com/unixagent/ua/jail"
-	"github.com/unixagent/ua/shell"
 )
 
 // Main runs ua in the role that its arguments name and returns the exit status.
 func Main(args []string) int {
+	stack.Reserve()
 	status, err := dispatch(args[0], args[1:])
 	if code, ok := errors.AsType[exitStatus](err); ok {
 		return int(code)
@@ -50,8 +51,6 @@ func oneLine(text string) string { return terminal.Escape(strings.Join(strings.F
 
 func dispatch(name string, args []string) (int, error) {
 	switch name {
-	case jail.KeeperName:
-		return 0, jail.Keep()
 	case terminal.RestorerName:
 		return 0, terminal.Restore()
 	case supervisor.DaemonName:
@@ -60,12 +59,6 @@ func dispatch(name string, args []string) (int, error) {
 		return 0, supervisor.Janitor(args)
 	case supervisor.TidierName:
 		return 0, supervisor.Tidier(args)
-	case jail.WorkerName:
-		cell, conn, err := jail.Enter(args)
-		if err != nil {
-			return 0, err
-		}
-		return shell.Serve(cell, conn, nil)
 	}
 	if filepath.Base(name) == credential.SignerName {
 		return 0, credential.Signer(args)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/supervisor"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -164,6 +165,7 @@ func staysOpen(input *os.File) bool {
 func runNested(cell *jail.Cell, conn *wire.Conn, inv invocation) (status int, err error) {
 	inv.warnOfFlags("inside a jail ua's own flags have no effect: the enclosing jail's settings hold")
 	inv.setup.Env, inv.setup.Jailed = os.Environ(), true
+	inv.setup.Self, _ = kernel.Executable() // or $BASH is empty
 	if inv.setup.Dir, err = os.Getwd(); err != nil {
 		return 0, err
 	}

@@ -115,3 +115,6 @@ func StopGroup() {
 	_ = unix.Kill(0, unix.SIGTSTP)
 	_, _ = call(sigaction, signal, uintptr(unsafe.Pointer(&old)), 0, 0, 0)
 }
+
+// UnmapReadPages is for a supervisor that lasts, which macOS does not have.
+func UnmapReadPages() {}

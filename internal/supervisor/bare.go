@@ -13,6 +13,7 @@ import (
 
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/headstart"
 	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/socketdir"
 	"github.com/unixagent/ua/internal/wire"
@@ -94,7 +95,9 @@ func findSupervisor(o Options, wanted func() bool) (conn *wire.Conn) {
 		conn, _ = dir.Dial(name)
 		dir.Close()
 	}
-	if conn != nil || !wanted() {
+	if conn == nil && !wanted() {
+		return nil
+	} else if headstart.DismissKeeper(); conn != nil {
 		return conn
 	}
 	dir, err := openSocketDir(o.Config, true)
@@ -122,20 +125,14 @@ func findSupervisor(o Options, wanted func() bool) (conn *wire.Conn) {
 	}
 	defer socket.Close()
 	// If it does not start, the socket closes and the call is turned away.
-	if starter := startDaemon(socket, dir.File, name, daemonStarter); starter != nil {
-		go func() { _, _ = starter.Wait() }() // it has nothing to report
+	starter := &exec.Cmd{
+		Path: kernel.Self(), Args: []string{DaemonName, name, headstart.Detach}, Dir: "/",
+		ExtraFiles: []*os.File{socket, dir.File}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if starter.Start() == nil {
+		go func() { _ = starter.Wait() }() // it has nothing to report
 	}
 	return conn
-}
-
-// startDaemon starts one stage of a workspace's supervisor.
-func startDaemon(socket, dir *os.File, args ...string) *os.Process {
-	cmd := &exec.Cmd{
-		Path: kernel.Self(), Args: append([]string{DaemonName}, args...), Dir: "/",
-		ExtraFiles: []*os.File{socket, dir}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	_ = cmd.Start()
-	return cmd.Process
 }
 
 // openSocketDir returns the one with a socket for each shared supervisor.

@@ -12,17 +12,14 @@ import (
 
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/internal/headstart"
 	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/socketdir"
 	"github.com/unixagent/ua/internal/wire"
 )
 
 // DaemonName is the name under which this program must call Daemon.
-const DaemonName = "ua-supervisor"
-
-// daemonStarter marks the stage that only starts the next and exits. Tools kill
-// a call with all its descendants, and the supervisor serves other calls too.
-const daemonStarter = "start"
+const DaemonName = headstart.DaemonName
 
 // daemon is the supervisor of a workspace's bare calls. It ends with the last
 // of them and their jobs.
@@ -41,16 +38,11 @@ type daemon struct {
 
 // Daemon serves the socket that it has inherited.
 func Daemon(args []string) error {
-	if len(args) == 0 {
+	if len(args) != 1 {
 		return errors.New("only ua itself starts a supervisor")
 	}
 	socket, dir := os.NewFile(3, "socket"), os.NewFile(4, "sockets")
-	// What the first call's caller left open must not stay so for as long as the jail.
-	_ = kernel.CloseInheritedOnExec()
-	if len(args) > 1 {
-		startDaemon(socket, dir, args[0])
-		return nil
-	}
+	_ = kernel.CloseInheritedOnExec() // a jail refuses a kernel that cannot
 	l, err := net.FileListener(socket)
 	if socket.Close(); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
 )
@@ -32,6 +33,7 @@ func newHub(s *Session, spec jail.Spec, expectsCalls bool) (*hub, error) {
 	}
 	s.jail().JudgeFiles(s.strayJudge())
 	s.unpublished = s.publish()
+	time.AfterFunc(time.Second, kernel.UnmapReadPages)
 	return h, nil
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/unixagent/ua/internal/auditlog"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/environ"
+	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/terminal"
 	"github.com/unixagent/ua/internal/wire"
 	"github.com/unixagent/ua/jail"
@@ -265,6 +266,7 @@ func (s *Session) startWorker(conn *wire.Conn, setup wire.Setup, source string, 
 	w := s.newWorker(conn, source, nil)
 	w.place = place{dir: s.dir, path: environ.Get(setup.Env, "PATH")}
 	w.setup, setup.Jailed = setup, s.mode() != jail.Off
+	setup.Self, _ = kernel.Executable() // the jail has found it
 	setup.Granted = s.jail().Granted()
 	setup.TellReads = s.jail().Layers().OnHost() || setup.Kind != wire.OneScript && !s.jail().Layers().Namespaces
 	go w.listen()

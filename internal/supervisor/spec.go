@@ -14,7 +14,8 @@ import (
 )
 
 // expand returns the config's paths as absolute ones.
-func (s *Session) expand(paths []string) (expanded []string) {
+func (s *Session) expand(paths []string) []string {
+	expanded := slices.Grow([]string(nil), len(paths))
 	for _, path := range paths {
 		// With no workspace, what is relative to it names nothing.
 		if path = config.ExpandPath(path, s.Config.Home, cmp.Or(s.workspace, "/\x00")); !strings.Contains(path, "\x00") {

@@ -124,6 +124,7 @@ const (
 type Setup struct {
 	Kind    ShellKind
 	Name    string   // $0
+	Self    string   // the path of ua
 	Params  []string // $1 and on
 	Options []string // as for the set builtin
 	Env     []string

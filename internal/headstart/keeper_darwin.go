@@ -1,0 +1,4 @@
+package headstart
+
+// DismissKeeper has nothing to end on macOS.
+func DismissKeeper() {}
