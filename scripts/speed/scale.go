@@ -96,12 +96,14 @@ func longLog(p place) error {
 // measureRepository runs everyday work in a checkout, which is left as it is but for the build.
 func measureRepository(p place, ua, dir, build string, runs int) error {
 	p.workspace = dir
+	call, _, stop, err := underRun(p, ua)
+	if err != nil {
+		return err
+	}
 	for _, work := range []string{"grep -r no-such-word . > /dev/null; [ $? = 1 ]", "git status > /dev/null", build} {
-		if work == "" {
-			continue
-		} else if _, err := compare(work+" && echo '"+strings.TrimSpace(readme)+"'", runs, p.shell("bash", "bash", "-c"), p.shell("ua", ua, "-c")); err != nil {
-			return err
+		if work != "" && err == nil {
+			_, err = compare(work+" && echo '"+strings.TrimSpace(readme)+"'", runs, p.shell("bash", "bash", "-c"), p.shell("ua -c", ua, "-c"), call)
 		}
 	}
-	return nil
+	return errors.Join(err, stop())
 }
