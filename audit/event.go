@@ -34,6 +34,15 @@ const (
 	InjectionDetected = "injection_detected" // output held a prompt injection marker
 )
 
+// Types lists the values of Event.Type that this version writes.
+func Types() []string {
+	return []string{
+		Proposed, Approved, Denied, Blocked, Executed, Failed, Spawned, Signal, File, HandOver, Wrapper, Violation, Connection, Credential,
+		Bypassed, Stopped, Restored, LLMRequest, LLMResponse, MCPCall, MCPResult, MCPPin, Answered, Administered, Weaker, Chain,
+		SecretFiltered, InjectionDetected,
+	}
+}
+
 // formatVersion changes only when a field changes its meaning.
 const formatVersion = 1
 

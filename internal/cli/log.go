@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/internal/logview"
 )
@@ -28,7 +30,7 @@ Examples:
   ua log --class network --json            raw lines, for jq`,
 		Subcommands: logSubcommands(),
 		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "type", Usage: "only lines of `TYPE`: proposed, approved, denied, blocked, executed, failed, spawned, handover, connection, signal, violation, secret_filtered, injection_detected, llm_request, llm_response, mcp_call, mcp_result, mcp_pin, answered"},
+			&cli.StringSliceFlag{Name: "type", Usage: "only lines of `TYPE`: " + strings.Join(audit.Types(), ", ")},
 			&cli.StringFlag{Name: "session", Usage: "only the session whose identifier begins with `ID`, or \"last\""},
 			&cli.StringSliceFlag{Name: "class", Usage: "only lines with a command of `CLASS`, such as destructive"},
 			&cli.StringFlag{Name: "since", Usage: "only lines since `WHEN`: an age (90m, 7d) or a date (2026-03-14, '2026-03-14 09:30')"},
@@ -61,6 +63,11 @@ func logQuery(c *cli.Context) (q logview.Query, err error) {
 		Last:   logview.All,
 		JSON:   c.Bool("json"),
 		Follow: c.Bool("follow"),
+	}
+	for _, name := range q.Types {
+		if !slices.Contains(audit.Types(), name) { // no error, since a later ua may have written it
+			fmt.Fprintf(c.App.ErrWriter, "ua: --type: this version writes no %q; `ua log --help` lists the types\n", name)
+		}
 	}
 	for _, name := range q.Classes {
 		if err := new(guard.Class).UnmarshalText([]byte(name)); err != nil {

@@ -62,6 +62,13 @@ func TestLogCommand(t *testing.T) {
 		}
 	}
 
+	if out, err := run("--type blocked,refused"); err != nil || !strings.Contains(out, `writes no "refused"`) || !strings.Contains(out, "reboot") {
+		t.Errorf("an unknown type: %v\n%s", err, out)
+	}
+	if help, _ := run("--help"); !strings.Contains(help, strings.Join(audit.Types(), ", ")) {
+		t.Errorf("the help lacks a type:\n%s", help)
+	}
+
 	raw, _ := os.ReadFile(path)
 	if out, err := run("--json"); err != nil || out != string(raw) {
 		t.Errorf("ua log --json: %v\n%s", err, out)
