@@ -26,7 +26,7 @@ func Find() (string, error) {
 	if err != nil {
 		return "", err
 	} else if _, err := os.Stat(Beside(self)); err != nil {
-		return "", fmt.Errorf("that needs %s, which is missing; `go install ./...` installs it beside ua", Beside(self))
+		return "", fmt.Errorf("that needs %s, which is missing; in a clone, `go install . ./cmd/...` installs it beside ua", Beside(self))
 	}
 	return Beside(self), nil
 }
