@@ -49,8 +49,10 @@ func (s *Snapshot) openedElsewhere() (paths []string) {
 	entries, _ := os.ReadDir(s.Shared + "/opened")
 	for _, e := range entries {
 		if info, err := e.Info(); err == nil && info.ModTime().UnixNano() >= s.Since {
-			path, _ := os.ReadFile(s.Shared + "/opened/" + e.Name())
-			paths = append(paths, string(path))
+			// A note that is still being written has another name.
+			if path, _ := os.ReadFile(s.Shared + "/opened/" + e.Name()); datafile.Name(string(path)) == e.Name() {
+				paths = append(paths, string(path))
+			}
 		}
 	}
 	return paths
