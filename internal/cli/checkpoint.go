@@ -96,6 +96,9 @@ func (k *keeping) planRollback() (*undo.Plan, undo.Checkpoint, error) {
 	wanted := k.Args().First()
 	for _, c := range slices.Backward(all) {
 		if k.NArg() == 0 || c.ID == wanted || c.Name == wanted && wanted != "" {
+			if c.Automatic {
+				k.tellUnrecorded(c.Time)
+			}
 			plan, err := k.PlanRollback(k.history, c, k.Bool("force"))
 			return plan, c, err
 		}

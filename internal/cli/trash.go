@@ -97,6 +97,7 @@ func listTrash(k *keeping) error {
 			folded[place{d.Call, string(d.Path)}] = i
 		}
 	}
+	defer k.tellUnrecorded(time.Time{})
 	return listing(k, lines, "nothing is in the trash", "CALL\tDELETED\tSIZE\tPATH", func(l trashLine) string {
 		if l.Dir {
 			l.Path += "/"
@@ -125,6 +126,7 @@ func restoreTrash(k *keeping) error {
 		deleted, err = k.Trash(k.history, from)
 	}
 	if deleted = slices.DeleteFunc(deleted, func(d undo.Deleted) bool { return k.IsSet("call") && strconv.Itoa(d.Call) != k.String("call") }); len(deleted) == 0 {
+		k.tellUnrecorded(time.Time{})
 		return cmp.Or(err, fmt.Errorf("%s is not in the trash of %s; `ua trash list` shows what is", k.Args().First(), k.Workspace))
 	}
 	plan, err := k.PlanRestore(deleted, from, to, k.Bool("force"))

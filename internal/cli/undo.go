@@ -62,17 +62,27 @@ func runUndo(k *keeping) error {
 	if wishes > 1 {
 		return errors.New("give only one of N, --call, --run, --session and --list; see `ua undo --help`")
 	} else if k.Bool("list") || k.Args().First() == "list" {
+		defer k.tellUnrecorded(time.Time{})
 		return k.listCalls(calls)
 	}
 	chosen, err := k.choose(calls)
 	if err != nil {
+		k.tellUnrecorded(time.Time{})
 		return err
 	}
+	k.tellUnrecorded(chosen[0].Time)
 	plan, err := k.PlanUndo(chosen, k.Bool("force"))
 	if err != nil {
 		return err
 	}
 	return k.carryOut(plan, nameCalls(chosen), "; `ua redo` takes that back")
+}
+
+// tellUnrecorded warns that the history since some time is not all that happened.
+func (k *keeping) tellUnrecorded(since time.Time) {
+	if at, why := k.Unrecorded(); at.After(since) {
+		tell("what a command changed at %s was not recorded, since %s; only a checkpoint from `ua checkpoint create` takes such changes back", when(at), why)
+	}
 }
 
 func (k *keeping) choose(calls []undo.Call) ([]undo.Call, error) {

@@ -34,6 +34,8 @@ type grounds struct {
 
 	undo  *undo.Store
 	edits atomic.Pointer[undo.Recorder] // an agent tool's own
+	// unrecorded is the last script of which the store knows that it has no journal.
+	unrecorded atomic.Pointer[run]
 
 	watches  []*watch
 	journal  *putback.Journal

@@ -32,8 +32,25 @@ func UndoStore(c *config.Config, workspace string) *undo.Store {
 }
 
 // records tells whether calls can be undone.
-func (s *Session) records() bool {
-	return s.Config.Undo.Enabled && !s.NoUndo && s.grounds.survey != nil && s.jail().Layers().Listens()
+func (s *Session) records() bool { return s.whyUnrecorded(nil) == "" }
+
+// whyUnrecorded says what keeps a command out of the journal, if anything does.
+func (s *Session) whyUnrecorded(args []string) string {
+	switch {
+	case !s.Config.Undo.Enabled:
+		return "undo.enabled was false"
+	case s.NoUndo:
+		return "UA_UNDO was off"
+	case s.grounds.survey == nil:
+		return "there was no jail"
+	case s.jail().Layers().Deaf:
+		return "another program held the seccomp listener"
+	case !s.jail().Layers().Listens():
+		return "this system has no seccomp"
+	case beginsAs(args, s.Config.Undo.SkipCommands):
+		return "undo.skip_commands listed it"
+	}
+	return ""
 }
 
 func (s *Session) newRecorder(kind, command string, tell func(string)) *undo.Recorder {
@@ -78,7 +95,12 @@ func (c *command) beginRecording(v guard.Verdict, args []string, redirected stri
 	if recorder := r.recorder.Load(); recorder != nil && r.recorded.Load() == 0 {
 		recorder.Pause()
 	}
-	if c.class == guard.ReadOnly || c.outing.Load() != nil || s.server != nil || !s.records() || beginsAs(args, s.Config.Undo.SkipCommands) {
+	if c.class == guard.ReadOnly || c.outing.Load() != nil || s.server != nil {
+		return nil
+	} else if why := s.whyUnrecorded(args); why != "" {
+		if s.workspace != "" && s.grounds.unrecorded.Swap(r) != r {
+			s.grounds.undo.NoteUnrecorded(why)
+		}
 		return nil
 	}
 	c.journal = r.journal()
