@@ -167,3 +167,13 @@ func vagueness(kind string) int {
 	}
 	return 1
 }
+
+// Shorten cuts a text between words, or between the strings of compact JSON,
+// so that no part of a secret is left that a Redactor would miss.
+func Shorten(text string, enough int) string {
+	if len(text) <= enough {
+		return text
+	}
+	head := text[:enough]
+	return head[:max(strings.LastIndexAny(head, " \n"), strings.LastIndex(head, `,"`))+1] + "…"
+}

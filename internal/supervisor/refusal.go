@@ -10,6 +10,7 @@ import (
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/question"
 )
 
@@ -148,10 +149,4 @@ func (r *run) refuse(verb, part, why string) *refusal {
 // quote sets off a command within a message.
 func quote(text string) string { return "`" + shorten(strings.TrimSpace(text), 160) + "`" }
 
-// shorten cuts at the end of a word, so that no part of a secret is left that a redactor would miss.
-func shorten(text string, enough int) string {
-	if len(text) <= enough {
-		return text
-	}
-	return text[:strings.LastIndexAny(text[:enough], " \n")+1] + "…"
-}
+func shorten(text string, enough int) string { return secrets.Shorten(text, enough) }

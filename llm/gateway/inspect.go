@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/unixagent/ua/llm/internal/hygiene"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/llm/internal/jsonedit"
 )
 
@@ -189,7 +189,7 @@ func (in *inspector) elideRepeats(logged *seen) {
 }
 
 func (in *inspector) forLog() string {
-	return hygiene.Head(string(in.root.With(slices.Concat(in.Edits, in.elided))), maxLoggedBody)
+	return secrets.Shorten(string(in.root.With(slices.Concat(in.Edits, in.elided))), maxLoggedBody)
 }
 
 // seen remembers texts by their hashes. Forgetting only repeats a part of the log.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/llm/internal/chat"
-	"github.com/unixagent/ua/llm/internal/hygiene"
 	"github.com/unixagent/ua/llm/internal/jsonedit"
 	"github.com/unixagent/ua/llm/internal/sse"
 )
@@ -76,7 +76,7 @@ func (r *reply) takeWhole() {
 	defer r.held.Reset()
 	root, err := jsonedit.Parse(r.held.Bytes())
 	if err != nil {
-		r.whole = hygiene.Head(r.held.String(), maxLoggedBody)
+		r.whole = secrets.Shorten(r.held.String(), maxLoggedBody)
 		return
 	}
 	if r.written = r.received; r.count(root) {
@@ -189,7 +189,7 @@ func (r *reply) log() {
 			texts = append(texts, b.String())
 		}
 		e.Body, _ = r.g.o.Redact(cmp.Or(r.whole, strings.Join(texts, "\n")))
-		e.Body = hygiene.Head(e.Body, maxLoggedBody)
+		e.Body = secrets.Shorten(e.Body, maxLoggedBody)
 	}
 	_ = r.g.o.Log(e) // a failure refuses the next request
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/unixagent/ua/audit"
-	"github.com/unixagent/ua/llm/internal/hygiene"
+	"github.com/unixagent/ua/guard/secrets"
 )
 
 // refusal says why a tool is not listed or not called.
@@ -57,8 +57,8 @@ func (g *gateway) refuse(r *request, no *refusal) {
 
 func (g *gateway) callEvent(kind string, r *request) audit.Event {
 	e := g.event(kind, r.tool)
-	e.Body, _ = g.Redact(hygiene.Head(r.Get("params", "arguments").JSON(), 4*maxLogged))
-	e.Body = hygiene.Head(e.Body, maxLogged)
+	e.Body, _ = g.Redact(secrets.Shorten(r.Get("params", "arguments").JSON(), 4*maxLogged))
+	e.Body = secrets.Shorten(e.Body, maxLogged)
 	return e
 }
 

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/llm/internal/hygiene"
 )
 
@@ -164,12 +165,12 @@ func (g *gateway) toClient(text []byte) {
 func (g *gateway) warn(text string) {
 	if g.warned.Allow() {
 		text, _ = g.Redact(text)
-		g.Warn(hygiene.Head(text, 1000))
+		g.Warn(secrets.Shorten(text, 1000))
 	}
 }
 
 func (g *gateway) event(kind, tool string) audit.Event {
-	e := audit.Event{Type: kind, Server: g.Name, Tool: hygiene.Head(tool, 200), Command: "mcp " + g.Name}
+	e := audit.Event{Type: kind, Server: g.Name, Tool: secrets.Shorten(tool, 200), Command: "mcp " + g.Name}
 	if tool != "" {
 		e.Command += " " + e.Tool
 	}

@@ -109,11 +109,3 @@ func include(names []string, name string) []string {
 	}
 	return append(names, name)
 }
-
-// Head cuts a text between words, so that no part of a secret is left that a redactor would miss.
-func Head(text string, enough int) string {
-	if len(text) <= enough {
-		return text
-	}
-	return text[:strings.LastIndexAny(text[:enough], " \n,")+1] + "…"
-}
