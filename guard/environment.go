@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/unixagent/ua/guard/internal/inline"
 )
 
 // danger is a set of variables that make programs run or load something.
@@ -130,7 +132,7 @@ func (c *call) endangered(kind dangerKind, name, value string) {
 	case scratchPath:
 		raises = c.namesScratch(value)
 	case codeOption:
-		raises = containsAny(value, codeOptions)
+		raises = inline.ContainsAny(value, codeOptions)
 	case codeSetting:
 		raises = slices.ContainsFunc(strings.Fields(value), c.setsScratchCode)
 	case moreOptions:

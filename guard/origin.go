@@ -3,6 +3,7 @@ package guard
 import (
 	"strings"
 
+	"github.com/unixagent/ua/guard/internal/inline"
 	"github.com/unixagent/ua/internal/getopt"
 )
 
@@ -47,7 +48,7 @@ func (c *call) buildsFrom(o getopt.Parsed) {
 }
 
 func (c *call) setsScratchCode(arg string) bool {
-	return strings.Contains(arg, "/") && containsAny(arg, codeSettings) && c.namesScratch(arg)
+	return strings.Contains(arg, "/") && inline.ContainsAny(arg, codeSettings) && c.namesScratch(arg)
 }
 
 // isRepository reports whether npm reads a package's name as GitHub's owner/name.
@@ -100,13 +101,4 @@ func (c *call) takesFromURL() { c.is(Write, "foreign-build", "takes code from a 
 func isURL(name string) bool {
 	before, _, ok := strings.Cut(name, "://")
 	return ok && !strings.Contains(before, "::")
-}
-
-func containsAny(text, list string) bool {
-	for word := range strings.FieldsSeq(list) {
-		if strings.Contains(text, word) {
-			return true
-		}
-	}
-	return false
 }

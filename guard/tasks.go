@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/unixagent/ua/guard/internal/inline"
 	"github.com/unixagent/ua/internal/getopt"
 )
 
@@ -75,7 +76,7 @@ func (t *tool) everyTask(operands []string) Class {
 		case !assigns:
 			class = max(class, taskClass(task, BuildTest))
 		case in("SHELL .SHELLFLAGS MAKE", strings.TrimRight(name, ":+?")) || strings.HasSuffix(name, "!") ||
-			containsAny(value, "$(shell ${shell $$( ; && `"):
+			inline.ContainsAny(value, "$(shell ${shell $$( ; && `"):
 			class = max(class, Write)
 		}
 	}

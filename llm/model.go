@@ -12,13 +12,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/unixagent/ua/guard/secrets"
+	"github.com/unixagent/ua/internal/loopback"
 	"github.com/unixagent/ua/internal/terminal"
 	"github.com/unixagent/ua/llm/internal/anthropic"
 	"github.com/unixagent/ua/llm/internal/chat"
@@ -59,7 +59,7 @@ func Connect(ctx context.Context, s Settings, warn func(string), writable ...str
 	if m.key == "" && (official || s.Provider == "anthropic") {
 		return nil, errors.New("no API key: " + keyRemedy(s))
 	}
-	if m.key != "" && base.Scheme == "http" && !isLoopback(base.Hostname()) {
+	if m.key != "" && base.Scheme == "http" && !loopback.Is(base.Hostname()) {
 		warn("the API key goes to " + base.Host + " unencrypted; use https")
 	}
 
@@ -173,8 +173,3 @@ func (m *Model) addKey(redactor *secrets.Redactor) {
 func variable(provider, suffix string) string { return strings.ToUpper(provider) + "_" + suffix }
 
 func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || (err == nil && address.IsLoopback())
-}

@@ -26,6 +26,7 @@ import (
 	"github.com/unixagent/ua/internal/auditlog"
 	"github.com/unixagent/ua/internal/companion"
 	"github.com/unixagent/ua/internal/config"
+	"github.com/unixagent/ua/internal/loopback"
 	"github.com/unixagent/ua/internal/serveapi"
 )
 
@@ -122,7 +123,7 @@ func (s *server) listen(web *http.Server) (l net.Listener, local serveapi.Client
 		} else if len(pair.Leaf.IPAddresses) > 0 {
 			name = pair.Leaf.IPAddresses[0].String()
 		}
-	} else if host, _, _ := net.SplitHostPort(address); !config.IsLoopback(host) {
+	} else if host, _, _ := net.SplitHostPort(address); !loopback.Is(host) {
 		return nil, local, fmt.Errorf("refusing to listen on %s without TLS, where anyone on the way could answer: set serve.tls_cert and serve.tls_key, or listen on 127.0.0.1", address)
 	}
 	if l, err = net.Listen("tcp", address); err != nil {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/internal/config"
+	"github.com/unixagent/ua/internal/loopback"
 	"github.com/unixagent/ua/internal/serveapi"
 )
 
@@ -117,7 +118,7 @@ func (s *server) guard(next http.Handler) http.Handler {
 		}
 		host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
 		switch {
-		case !config.IsLoopback(host) && host != s.url.Hostname() && (s.certificate == nil || s.certificate.VerifyHostname(host) != nil):
+		case !loopback.Is(host) && host != s.url.Hostname() && (s.certificate == nil || s.certificate.VerifyHostname(host) != nil):
 			reply(w, 0, nil, refuse(http.StatusMisdirectedRequest, "refused a request for the host %.100q (rule serve.url). If that is this server, set serve.url to it", host))
 		case origins.Check(r) != nil:
 			reply(w, 0, nil, refuse(http.StatusForbidden, "refused a request from another site (rule same-origin). No setting allows it"))

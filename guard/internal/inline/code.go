@@ -26,7 +26,7 @@ func RunsFetched(code string) bool { return evaluates(code, fetchers) }
 
 // PrintsFetched reports whether code prints text that it downloads or decodes, with none of its own before it.
 func PrintsFetched(code string) bool {
-	if !containsAny(code, fetchers) {
+	if !ContainsAny(code, fetchers) {
 		return false
 	}
 	for call := range calls(code, printers) {
@@ -47,12 +47,12 @@ func ForksForever(code string) bool {
 		return false
 	}
 	dense := strings.Join(strings.Fields(code), "")
-	return containsAny(dense, bombs) && !containsAny(dense, "print puts echo wait exit break")
+	return ContainsAny(dense, bombs) && !ContainsAny(dense, "print puts echo wait exit break")
 }
 
 // evaluates looks for an evaluator whose argument comes from one of sources.
 func evaluates(code, sources string) bool {
-	if !containsAny(code, sources) {
+	if !ContainsAny(code, sources) {
 		return false
 	}
 	for call := range calls(code, evaluators+" "+launchers) {
@@ -66,7 +66,7 @@ func evaluates(code, sources string) bool {
 // Literals returns the shell commands that code runs and the trees that it
 // removes, where a call spells one out as a single string.
 func Literals(code string) (commands, trees []string) {
-	if !containsAny(code, launchers) && !containsAny(code, sweepers) {
+	if !ContainsAny(code, launchers) && !ContainsAny(code, sweepers) {
 		return nil, nil
 	}
 	for call := range calls(code, launchers+" "+sweepers) {
@@ -118,8 +118,8 @@ func (c call) takesLiteral() bool {
 // through variables, or as the callback of a promise.
 func (c call) takesFrom(sources string) bool {
 	const hops = 2
-	return containsAny(c.argument, sources) || assignedFrom(c.before, c.argument, sources, hops) ||
-		strings.HasSuffix(strings.TrimSuffix(c.before, "console."), ".then(") && containsAny(c.before, sources)
+	return ContainsAny(c.argument, sources) || assignedFrom(c.before, c.argument, sources, hops) ||
+		strings.HasSuffix(strings.TrimSuffix(c.before, "console."), ".then(") && ContainsAny(c.before, sources)
 }
 
 // calls yields the first calls of names that are outside strings and comments.
@@ -204,22 +204,23 @@ func assignedFrom(before, argument, sources string, hops int) bool {
 	}
 	i := max(strings.LastIndex(before, name+"="), strings.LastIndex(before, name+" ="))
 	if with := strings.LastIndex(before, " as "+name+":"); with > i {
-		return containsAny(before[strings.LastIndexByte(before[:with], '\n')+1:with], sources)
+		return ContainsAny(before[strings.LastIndexByte(before[:with], '\n')+1:with], sources)
 	}
 	if i < 0 || i > 0 && isWordByte(before[i-1]) {
 		return false
 	}
 	value := strings.TrimLeft(before[i+len(name):], " =")
 	if strings.HasPrefix(value, ">") {
-		return containsAny(before, sources)
+		return ContainsAny(before, sources)
 	}
 	if end := strings.IndexAny(value, ";\n"); end >= 0 {
 		value = value[:end]
 	}
-	return containsAny(value, sources) || hops > 0 && assignedFrom(before[:i], value, sources, hops-1)
+	return ContainsAny(value, sources) || hops > 0 && assignedFrom(before[:i], value, sources, hops-1)
 }
 
-func containsAny(text, list string) bool {
+// ContainsAny reports whether text holds one of the words of a list.
+func ContainsAny(text, list string) bool {
 	for word := range strings.FieldsSeq(list) {
 		if strings.Contains(text, word) {
 			return true

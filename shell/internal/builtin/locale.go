@@ -38,7 +38,8 @@ func firstChar(text string, wide bool) (r rune, size int) {
 	return strayByte + rune(text[0]), 1
 }
 
-func isASCII(text string) bool {
+// IsASCII tells a text in which every locale counts the same characters.
+func IsASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
@@ -52,7 +53,7 @@ func collate(vars expand.Environ, a, b string) (int, error) {
 		return strings.Compare(a, b), nil
 	}
 	unknown := Unsupported("[[ < ]] or [[ > ]] in the locale " + name)
-	if !isASCII(a) || !isASCII(b) {
+	if !IsASCII(a) || !IsASCII(b) {
 		return 0, unknown
 	}
 	x, y := strings.ToLower(a), strings.ToLower(b)

@@ -9,7 +9,7 @@ import (
 // Match is [[ text =~ pattern ]].
 func Match(c *Call, text, pattern string) error {
 	wide := UTF8(c.Vars)
-	t := translator{rest: pattern, wide: wide, unicode: wide && !isASCII(text)}
+	t := translator{rest: pattern, wide: wide, unicode: wide && !IsASCII(text)}
 	translated := t.alternatives()
 	if _, ok := errors.AsType[Unsupported](t.err); ok {
 		return t.err

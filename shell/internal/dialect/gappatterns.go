@@ -4,9 +4,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/unixagent/ua/shell/internal/builtin"
 )
 
 // fields looks at a word that is split and globbed.
@@ -37,7 +38,7 @@ func (f *finder) glob(w *syntax.Word, text string) {
 	// The shell shows it either all hidden files or none.
 	dotted, other := dottedWildcards(text)
 	f.require(!dotted || !other, "a glob for both hidden files and others")
-	f.note(countsWideCharacters, strings.ContainsAny(text, "?[") && !isASCII(f.script.Text))
+	f.note(countsWideCharacters, strings.ContainsAny(text, "?[") && !builtin.IsASCII(f.script.Text))
 }
 
 func (f *finder) braces(parts []syntax.WordPart, text string) {
@@ -103,7 +104,7 @@ func plainRange(elements []*syntax.Word) bool {
 
 // matches looks at patterns and the text that they are tried on.
 func (f *finder) matches(subject *syntax.Word, patterns ...*syntax.Word) {
-	wide := !isASCII(outline(subject, nil)) || f.mayHold(parameters(subject), func(value string) bool { return !isASCII(value) })
+	wide := !builtin.IsASCII(outline(subject, nil)) || f.mayHold(parameters(subject), func(value string) bool { return !builtin.IsASCII(value) })
 	for _, w := range patterns {
 		if w == nil {
 			continue
@@ -172,8 +173,4 @@ func plainBrackets(text, unsure string) bool {
 		}
 	}
 	return true
-}
-
-func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }

@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/unixagent/ua/shell/internal/builtin"
 )
 
 func (f *finder) word(w *syntax.Word) {
@@ -76,7 +78,7 @@ func (f *finder) parameter(p *syntax.ParamExp) {
 		f.require(p.Exp.Word.Lit() == "Q" && !isList(p), form)
 	case in("^ ^^ , ,,", p.Exp.Op.String()):
 		f.require(p.Exp.Word == nil && !f.mayHave(name, func(value string) bool { return !utf8.ValidString(value) }), form)
-		f.note(countsWideCharacters, f.mayHave(name, func(value string) bool { return !isASCII(value) }))
+		f.note(countsWideCharacters, f.mayHave(name, func(value string) bool { return !builtin.IsASCII(value) }))
 	default:
 		f.matches(word(variable(name)), p.Exp.Word)
 		f.require(p.Exp.Word == nil || !acts(p.Exp.Word) && !holds[*syntax.CmdSubst](p.Exp.Word), form)
