@@ -41,10 +41,10 @@ func approveCommand() *cli.Command {
 		c.Flags = append(c.Flags, &cli.StringFlag{Name: f.name, Usage: f.usage})
 	}
 	c.Flags = append(c.Flags,
-		&cli.BoolFlag{Name: "list", Usage: "list the questions and the stored approvals"},
-		&cli.BoolFlag{Name: "json", Usage: "list them as JSON, one a line"},
+		switchFlag("list", "list the questions and the stored approvals"),
+		switchFlag("json", "list them as JSON, one a line"),
 		&cli.StringFlag{Name: "revoke", Usage: "remove the approval `ID`"},
-		&cli.BoolFlag{Name: "popup", Usage: "answer only the waiting questions, and end with the last"},
+		switchFlag("popup", "answer only the waiting questions, and end with the last"),
 	)
 	return c
 }

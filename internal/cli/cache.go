@@ -19,7 +19,7 @@ import (
 )
 
 func cacheCommand() *cli.Command {
-	asJSON := &cli.BoolFlag{Name: "json", Usage: "print the caches as JSON, one a line"}
+	asJSON := switchFlag("json", "print the caches as JSON, one a line")
 	return &cli.Command{
 		Name:        "cache",
 		Usage:       "list and remove the workspaces' caches",
@@ -32,7 +32,7 @@ func cacheCommand() *cli.Command {
 			UsageText: "ua cache purge [WORKSPACE... | --older-than AGE | --all]", Description: "Example:\n   ua cache purge ~/src/old-project",
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "older-than", Usage: "remove those not used for `AGE`, such as 30d, 2w or 12h"},
-				&cli.BoolFlag{Name: "all", Usage: "remove every one that no jail is using"}, asJSON,
+				switchFlag("all", "remove every one that no jail is using"), asJSON,
 			},
 			Action: purgeCaches,
 		}},

@@ -25,7 +25,7 @@ func checkCommand() *cli.Command {
 		UsageText: "ua check [OPTION...] [SCRIPT]",
 		Description: "With no SCRIPT it reads one from standard input; with --json it then reads {\"command\": ...}\n" +
 			"lines instead, and answers a line for each.\n\nExample:\n   ua check 'make clean && rm -rf build'",
-		Flags:  []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "print the verdict as JSON"}, workspaceFlag(), configFlag()},
+		Flags:  []cli.Flag{switchFlag("json", "print the verdict as JSON"), workspaceFlag(), configFlag()},
 		Action: runCheck,
 	}
 }

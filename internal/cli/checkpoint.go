@@ -20,6 +20,7 @@ func checkpointCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "checkpoint",
 		Usage:       "save the whole workspace, and go back to it",
+		UsageText:   "ua checkpoint [create|list|show|rollback|purge]",
 		Description: "A manual checkpoint has every file. An automatic one, made before rm, mv, git reset and their like, is a place in undo's journal.\n\nExample:\n   ua checkpoint create before-refactor",
 		Flags:       storeFlags(),
 		Action:      list,

@@ -20,7 +20,7 @@ func execCommand() *cli.Command {
 		Description: "Set ANTHROPIC_API_KEY, or OPENAI_API_KEY or OPENAI_BASE_URL. Piped input is attached as data.\n" +
 			"The status is 0 when done, 126 if refused, 123 out of iterations or tokens, and 124 out of time.\n\n" +
 			"Example:\n   go test ./... 2>&1 | ua exec -- \"fix this failure\"",
-		Flags:  append(modelFlags(), &cli.BoolFlag{Name: "json", Usage: "print events as JSON, one a line"}),
+		Flags:  append(modelFlags(), switchFlag("json", "print events as JSON, one a line")),
 		Action: runExec,
 	}
 }

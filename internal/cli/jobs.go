@@ -16,7 +16,7 @@ import (
 )
 
 func jobsCommand() *cli.Command {
-	asJSON := &cli.BoolFlag{Name: "json", Usage: "print the jobs as JSON, one a line"}
+	asJSON := switchFlag("json", "print the jobs as JSON, one a line")
 	return &cli.Command{
 		Name:        "jobs",
 		Usage:       "list and stop what agents have running in their jails",
@@ -32,7 +32,7 @@ func jobsCommand() *cli.Command {
 		Subcommands: []*cli.Command{{
 			Name: "stop", Aliases: []string{"kill"}, Usage: "end jobs: with SIGTERM, and after two seconds with SIGKILL",
 			UsageText: "ua jobs stop ID... | --all", Description: "Example:\n   ua jobs stop --all", HideHelpCommand: true,
-			Flags: []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "end the jobs of every workspace"}, asJSON},
+			Flags: []cli.Flag{switchFlag("all", "end the jobs of every workspace"), asJSON},
 			Action: func(c *cli.Context) error {
 				if c.Bool("all") == (c.NArg() > 0) {
 					return errors.New("name the jobs to stop, or give --all; `ua jobs` lists them")

@@ -36,7 +36,7 @@ Examples:
 			&cli.StringFlag{Name: "since", Usage: "only lines since `WHEN`: an age (90m, 7d) or a date (2026-03-14, '2026-03-14 09:30')"},
 			&cli.StringFlag{Name: "grep", Usage: "only lines with text that matches `REGEXP`"},
 			&cli.IntFlag{Name: "last", Aliases: []string{"n"}, DefaultText: "all", Usage: "only the last `N` lines that pass"},
-			&cli.BoolFlag{Name: "json", DisableDefaultText: true, Usage: "print the lines as they are in the file"},
+			switchFlag("json", "print the lines as they are in the file"),
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, DisableDefaultText: true, Usage: "go on to print new lines"},
 			configFlag(),
 		},
@@ -56,7 +56,7 @@ Examples:
 
 func logQuery(c *cli.Context) (q logview.Query, err error) {
 	if c.Args().Present() {
-		return q, fmt.Errorf("%s takes no argument, but got %q: see ua %[1]s --help", c.Command.Name, c.Args().First())
+		return q, fmt.Errorf("%s takes no argument, but got %q; see `ua %[1]s --help`", c.Command.Name, c.Args().First())
 	}
 	q = logview.Query{
 		Filter: logview.Filter{Types: commaList(c, "type"), Session: c.String("session"), Classes: commaList(c, "class")},

@@ -18,6 +18,7 @@ func mcpCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "mcp",
 		Usage:       "put an MCP server behind the policy",
+		UsageText:   "ua mcp run|pins",
 		Description: "Example:\n   claude mcp add files -- ua mcp run files -- mcp-server-filesystem .",
 		Action:      needsSubcommand,
 		Subcommands: []*cli.Command{{

@@ -25,30 +25,34 @@ type options struct {
 	host, explain               bool
 }
 
+func switchFlag(name, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+}
+
 func configFlag() cli.Flag {
 	return &cli.StringFlag{Name: "config", Usage: "read `FILE` in place of config.toml"}
 }
 
 func workspaceFlag() cli.Flag {
-	return &cli.StringFlag{Name: "workspace", Usage: "use `DIR` as the workspace (also UA_WORKSPACE)"}
+	return &cli.StringFlag{Name: "workspace", Usage: "use `DIR` as the workspace, and not the project around this directory (also UA_WORKSPACE)"}
 }
 
 func jailFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "allow", Usage: "approve `CLASSES` in advance, such as write,destructive (also UA_ALLOW)"},
+		&cli.StringSliceFlag{Name: "allow", Usage: "approve `CLASSES` in advance, from write, destructive, privileged and network, parted by commas (also UA_ALLOW)"},
 		workspaceFlag(),
 		&cli.StringSliceFlag{Name: "read", Usage: "show `DIR` in the jail, read-only"},
 		&cli.StringSliceFlag{Name: "write", Usage: "show `DIR` in the jail, as writable as the workspace"},
 		&cli.StringSliceFlag{Name: "publish", Usage: "make the jail's `PORT` appear on the host's loopback; also HOST:JAIL"},
-		&cli.BoolFlag{Name: "host", Usage: "show the machine's real mounts and processes, read-only, with secrets hidden"},
-		&cli.BoolFlag{Name: "explain", Usage: "trace file access, at a cost, and tell of each path that the jail keeps from a command"},
+		switchFlag("host", "show the machine's real mounts and processes, read-only, with secrets hidden"),
+		switchFlag("explain", "trace file access, at a cost, and tell of each path that the jail keeps from a command"),
 		configFlag(),
 	}
 }
 
 func modelFlags() []cli.Flag {
 	return append(jailFlags(),
-		&cli.BoolFlag{Name: "dlp", DisableDefaultText: true, Usage: "keep personal data from the model, as well as secrets"},
+		switchFlag("dlp", "keep personal data from the model, as well as secrets"),
 		&cli.StringFlag{Name: "token-budget", DefaultText: "none", Usage: "stop after `N` tokens, with status 123"})
 }
 

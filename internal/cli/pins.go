@@ -25,12 +25,13 @@ func pinsCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "pins",
 		Usage:       "show and accept the definitions of servers' tools",
+		UsageText:   "ua mcp pins list|trust|reset",
 		Description: "Example:\n   ua mcp pins list files && ua mcp pins trust files",
 		Action:      needsSubcommand,
 		Subcommands: []*cli.Command{{
 			Name: "list", Usage: "list the pins, with a diff of each that has changed", UsageText: "ua mcp pins list [--json] [NAME [TOOL...]]",
 			Description: "Example:\n   ua mcp pins list files",
-			Flags:       []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "list them as JSON, one a line"}, configFlag()}, Action: listPins,
+			Flags:       []cli.Flag{switchFlag("json", "list them as JSON, one a line"), configFlag()}, Action: listPins,
 		}, {
 			Name: "trust", Usage: "accept tools as their server has last defined them", UsageText: "ua mcp pins trust NAME [TOOL...]",
 			Description: "Example:\n   ua mcp pins trust files read_file", Flags: []cli.Flag{configFlag()}, Action: changePins,

@@ -34,10 +34,6 @@ type keeping struct {
 	unready error
 }
 
-func switchFlag(name, usage string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
-}
-
 func storeFlags(own ...cli.Flag) []cli.Flag {
 	return append(own, switchFlag("json", "print JSON, one object a line"), workspaceFlag(), configFlag())
 }

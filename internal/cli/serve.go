@@ -21,14 +21,15 @@ func serveCommand() *cli.Command {
 		Flags:  []cli.Flag{&cli.StringFlag{Name: "listen", DefaultText: "127.0.0.1:8740", Usage: "listen on `HOST:PORT`"}, configFlag()},
 		Action: becomeServer("", 0),
 		Subcommands: []*cli.Command{{
-			Name: "keys", Usage: "manage the API keys, also while it runs", Description: "Example:\n   ua serve keys add ci --role agent", Action: needsSubcommand,
+			Name: "keys", Usage: "manage the API keys, also while it runs", UsageText: "ua serve keys add|list|revoke",
+			Description: "Example:\n   ua serve keys add ci --role agent", Action: needsSubcommand,
 			Subcommands: []*cli.Command{{
 				Name: "add", Usage: "make a key and print it, this once", UsageText: "ua serve keys add NAME --role agent|approver|admin",
 				Description: "Example:\n   ua serve keys add ann --role approver",
 				Flags:       []cli.Flag{&cli.StringFlag{Name: "role", Usage: "give it `ROLE`: agent (asks), approver (answers) or admin"}, configFlag()}, Action: becomeServer("add", 1),
 			}, {
 				Name: "list", Usage: "list the keys", UsageText: "ua serve keys list [--json]", Description: "Example:\n   ua serve keys list",
-				Flags: []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "list them as JSON, one a line"}, configFlag()}, Action: becomeServer("list", 0),
+				Flags: []cli.Flag{switchFlag("json", "list them as JSON, one a line"), configFlag()}, Action: becomeServer("list", 0),
 			}, {
 				Name: "revoke", Usage: "remove a key and its enrolments", UsageText: "ua serve keys revoke NAME", Description: "Example:\n   ua serve keys revoke ann",
 				Flags: []cli.Flag{configFlag()}, Action: becomeServer("revoke", 1),

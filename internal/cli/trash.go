@@ -23,6 +23,7 @@ func trashCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "trash",
 		Usage:       "list the files that calls have deleted, and bring single ones back",
+		UsageText:   "ua trash [list|restore]",
 		Description: "Example:\n   ua trash restore src/main.go",
 		Flags:       storeFlags(),
 		Action:      withStore(0, listTrash),

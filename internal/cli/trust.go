@@ -23,9 +23,9 @@ func trustCommand() *cli.Command {
 		Description: "Until you trust its exact contents, a project's file can only tighten your settings.\n\n" +
 			"Example:\n   less " + config.ProjectFile + " && ua trust",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "revoke", Usage: "take the trust back"},
-			&cli.BoolFlag{Name: "list", Usage: "list the trusted files"},
-			&cli.BoolFlag{Name: "json", Usage: "list them as JSON, one a line"},
+			switchFlag("revoke", "take the trust back"),
+			switchFlag("list", "list the trusted files"),
+			switchFlag("json", "list them as JSON, one a line"),
 			workspaceFlag(), configFlag(),
 		},
 		Action: runTrust,

@@ -21,7 +21,8 @@ func undoCommand() *cli.Command {
 		Name:      "undo",
 		Usage:     "take back what calls have changed in the workspace",
 		UsageText: "ua undo [N | --call ID | --run | --session ID] [--dry-run | --diff] [--force]\nua undo --list [--json]",
-		Description: "It takes back the last call, or the last N. What has changed since stays, and is named; the status is then 1.\n\n" +
+		Description: "A call is one script: a `ua sh -c`, a line at the prompt, or one command of a model. It takes back the last, or the last N.\n" +
+			"What has changed since stays, and is named; the status is then 1.\n\n" +
 			"Examples:\n   ua undo --diff\n   ua undo 3\n   ua undo --run",
 		Flags: restoreFlags(
 			&cli.StringFlag{Name: "last", Aliases: []string{"n"}, Usage: "undo the last `N` calls"},

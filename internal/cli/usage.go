@@ -27,7 +27,7 @@ func usageCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "by", DefaultText: "all three", Usage: "a line for each `GROUP`: day, run or model"},
 			&cli.StringFlag{Name: "since", Usage: "only since `WHEN`: an age (90m, 7d) or a date (2026-03-14)"},
 			&cli.StringFlag{Name: "session", Usage: "only the run whose identifier begins with `ID`, or \"last\""},
-			&cli.BoolFlag{Name: "json", DisableDefaultText: true, Usage: "print the lines as JSON"},
+			switchFlag("json", "print the lines as JSON"),
 			configFlag(),
 		},
 		Action: runUsage,

@@ -24,7 +24,7 @@ func logSubcommands() []*cli.Command {
 		Description: "The status is 1 if the log is not as it was written. Name any files that it was rotated into, oldest first.\n\n" +
 			"Example:\n   ua log verify",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "json", DisableDefaultText: true, Usage: "print the report as JSON"},
+			switchFlag("json", "print the report as JSON"),
 			&cli.StringFlag{Name: "expect", Usage: "fail unless the log has the entry `SEQ:MAC`, from an earlier report or a collector"},
 			&cli.StringFlag{Name: "log", TakesFile: true, Usage: "check `FILE`, such as a backup, with FILE.anchor beside it"},
 			configFlag(),

@@ -25,7 +25,7 @@ func whyCommand() *cli.Command {
 		Description: "If a command failed and nothing is listed, trace it with --explain.\n\nExamples:\n   ua why -n 1\n   ua sh --explain -c 'npm test'",
 		Flags: []cli.Flag{
 			&cli.IntFlag{Name: "last", Aliases: []string{"n"}, Value: 5, Usage: "show the last `N`"},
-			&cli.BoolFlag{Name: "json", DisableDefaultText: true, Usage: "print their lines of the log"},
+			switchFlag("json", "print their lines of the log"),
 			configFlag(),
 		},
 		Action: runWhy,
@@ -38,7 +38,7 @@ func runWhy(c *cli.Context) error {
 	case err != nil:
 		return err
 	case c.Args().Present():
-		return fmt.Errorf("why takes no argument, but got %q: see ua why --help", c.Args().First())
+		return fmt.Errorf("why takes no argument, but got %q; see `ua why --help`", c.Args().First())
 	case c.Int("last") < 1:
 		return errors.New("--last: give a number above 0")
 	}
