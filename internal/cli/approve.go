@@ -115,6 +115,9 @@ func listInbox(in inbox.Inbox, asJSON bool) error {
 	for _, a := range approvals {
 		entries = append(entries, inboxEntry{ID: a.Key.ID(), State: string(a.Scope), Time: a.Given, Workspace: a.Workspace, Dir: a.Dir, Command: a.Command, Classes: a.Classes})
 	}
+	if len(entries) == 0 && !asJSON {
+		tellNone("there is no question and no stored approval")
+	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for i, e := range entries {
 		if asJSON {

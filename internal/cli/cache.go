@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/unixagent/ua/internal/config"
+	"github.com/unixagent/ua/internal/datafile"
 	"github.com/unixagent/ua/internal/statedir"
 	"github.com/unixagent/ua/internal/supervisor"
 )
@@ -54,6 +55,9 @@ func listCaches(c *cli.Context) error {
 		return fmt.Errorf("unknown argument %q; see `ua cache --help`", c.Args().First())
 	}
 	_, caches, err := loadCaches(c)
+	if err == nil && len(caches) == 0 && !c.Bool("json") {
+		tellNone("there is no cache")
+	}
 	for i := range caches {
 		caches[i].Measure()
 	}
@@ -76,6 +80,9 @@ func purgeCaches(c *cli.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+	if sweeping && len(caches) == 0 {
+		tellNone("there is no such cache to purge")
 	}
 	var purged []statedir.Info
 	for _, cache := range caches {
@@ -104,15 +111,17 @@ func olderThan(caches []statedir.Info, text string) ([]statedir.Info, error) {
 }
 
 // cachesOf returns those of some workspaces, which may be gone, or else the present one's, if it has one.
+// Each MCP server in a workspace has one more.
 func cachesOf(caches []statedir.Info, c *config.Config, names []string) (chosen []statedir.Info, err error) {
-	choose := func(workspace string) bool {
-		i := slices.IndexFunc(caches, func(cache statedir.Info) bool {
-			return cache.Path == statedir.Path(c.DataDir, workspace) || cache.Path == workspace
-		})
-		if i >= 0 && !slices.Contains(chosen, caches[i]) {
-			chosen = append(chosen, caches[i])
+	choose := func(workspace string) (found bool) {
+		for _, cache := range caches {
+			if cache.Workspace != workspace && cache.Path != statedir.Path(c.DataDir, workspace) && cache.Path != workspace {
+				continue
+			} else if found = true; !slices.Contains(chosen, cache) {
+				chosen = append(chosen, cache)
+			}
 		}
-		return i >= 0
+		return found
 	}
 	if len(names) == 0 {
 		workspace, err := supervisor.Workspace(supervisor.Options{Config: c, Workspace: os.Getenv("UA_WORKSPACE")})
@@ -146,7 +155,11 @@ func printCaches(caches []statedir.Info, asJSON bool, heading string) (err error
 		if cache.InUse {
 			used = "in use"
 		}
-		fmt.Fprintf(table, "%.1f MB\t%s\t%s\n", float64(cache.Bytes)/1e6, used, oneLine(cmp.Or(cache.Workspace, cache.Path)))
+		name := oneLine(cmp.Or(cache.Workspace, cache.Path))
+		if cache.Workspace != "" && filepath.Base(cache.Path) != datafile.Name(cache.Workspace) {
+			name += " (an MCP server's)"
+		}
+		fmt.Fprintf(table, "%.1f MB\t%s\t%s\n", float64(cache.Bytes)/1e6, used, name)
 	}
 	return table.Flush()
 }

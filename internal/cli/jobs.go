@@ -56,6 +56,9 @@ func showJobs(c *cli.Context, stop bool) error {
 		}
 	}
 	if !c.Bool("json") {
+		if err == nil && len(jobs) == 0 {
+			tellNone("no job is running")
+		}
 		return errors.Join(err, printJobs(jobs, stop))
 	}
 	for _, job := range jobs {

@@ -50,6 +50,13 @@ func tell(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, "ua:", terminal.Escape(fmt.Sprintf(format, args...)))
 }
 
+// tellNone says that a listing is empty, to a person: a script that reads one expects silence.
+func tellNone(text string) {
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		tell("%s", text)
+	}
+}
+
 // withStore makes an action that takes at most some operands.
 func withStore(operands int, action func(*keeping) error) cli.ActionFunc {
 	return func(c *cli.Context) error {

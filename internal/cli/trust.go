@@ -78,6 +78,9 @@ func runTrust(c *cli.Context) error {
 
 func listTrust(c *config.Config, asJSON bool) error {
 	all, err := c.Trusted()
+	if err == nil && len(all) == 0 && !asJSON {
+		tellNone("no project's file is trusted")
+	}
 	for _, t := range all {
 		state := "changed"
 		if t.Holds() {
