@@ -5,7 +5,6 @@ package kernel
 
 import (
 	"errors"
-	"net"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -40,15 +39,6 @@ func ChmodDir(at int, path string, mode uint32) error {
 		return unix.ENOTDIR
 	}
 	return p.Chmod(mode)
-}
-
-// Peer returns the process and the user at the other end of a socket.
-func Peer(sock *net.UnixConn) (pid, uid int, err error) {
-	err = control(sock, func(fd int) (err error) {
-		pid, uid, err = peer(fd)
-		return err
-	})
-	return pid, uid, err
 }
 
 // HungUp tells whether the other end of a socket has been closed, even with data left to read.

@@ -69,8 +69,8 @@ func TestSockets(t *testing.T) {
 	must(t, err, unix.Sendmsg(pair[1], []byte("ab"), unix.UnixRights(2, 2, 2), nil, 0))
 	defer conn.Close()
 	sock := conn.(*net.UnixConn)
-	if pid, uid, err := Peer(sock); err != nil || pid != os.Getpid() || uid != os.Geteuid() || HungUp(sock) {
-		t.Errorf("got %d, %d, %v", pid, uid, err)
+	if HungUp(sock) {
+		t.Error("an open socket has hung up")
 	}
 	if unix.Close(pair[1]); !HungUp(sock) {
 		t.Error("unread data hid the hang-up")

@@ -131,12 +131,3 @@ func Receive(sock *net.UnixConn, p []byte, most int) (n int, fds []int, err erro
 	}
 	return n, fds, nil
 }
-
-func peer(fd int) (pid, uid int, err error) {
-	who, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
-	if err != nil {
-		return 0, 0, err
-	}
-	pid, err = unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
-	return pid, int(who.Uid), err
-}

@@ -39,11 +39,3 @@ func Receive(sock *net.UnixConn, p []byte, most int) (n int, fds []int, err erro
 	}
 	return n, rights(control[:size]), nil
 }
-
-func peer(fd int) (pid, uid int, err error) {
-	who, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil {
-		return 0, 0, err
-	}
-	return int(who.Pid), int(who.Uid), nil
-}
