@@ -54,7 +54,7 @@ cd "$work"
 
 mkdir -p dist stage/{bin,libexec/ua,share/doc/unixagent}
 ln -s ../../bin/ua stage/libexec/ua/bash
-cp -r README.md docs stage/share/doc/unixagent
+cp -r README.md SECURITY.md docs stage/share/doc/unixagent
 go run -trimpath -tags urfave_cli_no_docs ./scripts/manual -version "v$version" -date "$(date -d "@$SOURCE_DATE_EPOCH" +%F)" stage/share
 gzip -9n stage/share/man/man1/ua.1
 if [[ $targets == *linux* ]]; then GOBIN=$work/tools go install "$nfpm"; fi
