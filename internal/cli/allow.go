@@ -18,7 +18,7 @@ func allowCommand() *cli.Command {
 		Name:      "allow",
 		Usage:     "widen this workspace's jail from the next command on, and remember it",
 		UsageText: "ua allow [--revoke] read|write PATH\nua allow [--revoke] read SECRET --for COMMAND\nua allow [--revoke] host NAME | port NUMBER | class CLASS\nua allow [--json]",
-		Description: "With no argument it lists what is allowed. A CLASS then runs unasked: write, destructive, privileged or network,\n" +
+		Description: "With no argument it lists what is allowed. An allowed CLASS runs unasked: write, destructive, privileged or network,\n" +
 			"or undoable for only the writes that `ua undo` can take back.\n\n" +
 			"Examples:\n   ua allow read ../shared-lib\n   ua allow read .env --for 'npm test'\n   ua allow host api.example.com\n   ua allow --revoke port 5432",
 		Flags: []cli.Flag{
