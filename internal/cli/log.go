@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/internal/logview"
 )
@@ -28,13 +30,13 @@ Examples:
   ua log --class network --json            raw lines, for jq`,
 		Subcommands: logSubcommands(),
 		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "type", Usage: "only lines of `TYPE`: proposed, approved, denied, blocked, executed, failed, spawned, handover, connection, signal, violation, secret_filtered, injection_detected, llm_request, llm_response, mcp_call, mcp_result, mcp_pin, answered"},
+			&cli.StringSliceFlag{Name: "type", Usage: "only lines of `TYPE`: " + strings.Join(audit.Types(), ", ")},
 			&cli.StringFlag{Name: "session", Usage: "only the session whose identifier begins with `ID`, or \"last\""},
 			&cli.StringSliceFlag{Name: "class", Usage: "only lines with a command of `CLASS`, such as destructive"},
 			&cli.StringFlag{Name: "since", Usage: "only lines since `WHEN`: an age (90m, 7d) or a date (2026-03-14, '2026-03-14 09:30')"},
 			&cli.StringFlag{Name: "grep", Usage: "only lines with text that matches `REGEXP`"},
 			&cli.IntFlag{Name: "last", Aliases: []string{"n"}, DefaultText: "all", Usage: "only the last `N` lines that pass"},
-			&cli.BoolFlag{Name: "json", DisableDefaultText: true, Usage: "print the lines as they are in the file"},
+			switchFlag("json", "print the lines as they are in the file"),
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, DisableDefaultText: true, Usage: "go on to print new lines"},
 			configFlag(),
 		},
@@ -54,13 +56,18 @@ Examples:
 
 func logQuery(c *cli.Context) (q logview.Query, err error) {
 	if c.Args().Present() {
-		return q, fmt.Errorf("%s takes no argument, but got %q: see ua %[1]s --help", c.Command.Name, c.Args().First())
+		return q, fmt.Errorf("%s takes no argument, but got %q; see `ua %[1]s --help`", c.Command.Name, c.Args().First())
 	}
 	q = logview.Query{
 		Filter: logview.Filter{Types: commaList(c, "type"), Session: c.String("session"), Classes: commaList(c, "class")},
 		Last:   logview.All,
 		JSON:   c.Bool("json"),
 		Follow: c.Bool("follow"),
+	}
+	for _, name := range q.Types {
+		if !slices.Contains(audit.Types(), name) { // no error, since a later ua may have written it
+			fmt.Fprintf(c.App.ErrWriter, "ua: --type: this version writes no %q; `ua log --help` lists the types\n", name)
+		}
 	}
 	for _, name := range q.Classes {
 		if err := new(guard.Class).UnmarshalText([]byte(name)); err != nil {

@@ -34,10 +34,6 @@ type keeping struct {
 	unready error
 }
 
-func switchFlag(name, usage string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
-}
-
 func storeFlags(own ...cli.Flag) []cli.Flag {
 	return append(own, switchFlag("json", "print JSON, one object a line"), workspaceFlag(), configFlag())
 }
@@ -52,6 +48,13 @@ func restoreFlags(own ...cli.Flag) []cli.Flag {
 
 func tell(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, "ua:", terminal.Escape(fmt.Sprintf(format, args...)))
+}
+
+// tellNone says that a listing is empty, to a person: a script that reads one expects silence.
+func tellNone(text string) {
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		tell("%s", text)
+	}
 }
 
 // withStore makes an action that takes at most some operands.

@@ -21,7 +21,8 @@ func undoCommand() *cli.Command {
 		Name:      "undo",
 		Usage:     "take back what calls have changed in the workspace",
 		UsageText: "ua undo [N | --call ID | --run | --session ID] [--dry-run | --diff] [--force]\nua undo --list [--json]",
-		Description: "It takes back the last call, or the last N. What has changed since stays, and is named; the status is then 1.\n\n" +
+		Description: "A call is one script: a `ua sh -c`, a line at the prompt, or one command of a model. It takes back the last, or the last N.\n" +
+			"What has changed since stays, and is named; the status is then 1.\n\n" +
 			"Examples:\n   ua undo --diff\n   ua undo 3\n   ua undo --run",
 		Flags: restoreFlags(
 			&cli.StringFlag{Name: "last", Aliases: []string{"n"}, Usage: "undo the last `N` calls"},
@@ -62,17 +63,27 @@ func runUndo(k *keeping) error {
 	if wishes > 1 {
 		return errors.New("give only one of N, --call, --run, --session and --list; see `ua undo --help`")
 	} else if k.Bool("list") || k.Args().First() == "list" {
+		defer k.tellUnrecorded(time.Time{})
 		return k.listCalls(calls)
 	}
 	chosen, err := k.choose(calls)
 	if err != nil {
+		k.tellUnrecorded(time.Time{})
 		return err
 	}
+	k.tellUnrecorded(chosen[0].Time)
 	plan, err := k.PlanUndo(chosen, k.Bool("force"))
 	if err != nil {
 		return err
 	}
 	return k.carryOut(plan, nameCalls(chosen), "; `ua redo` takes that back")
+}
+
+// tellUnrecorded warns that the history since some time is not all that happened.
+func (k *keeping) tellUnrecorded(since time.Time) {
+	if at, why := k.Unrecorded(); at.After(since) {
+		tell("what a command changed at %s was not recorded, since %s; only a checkpoint from `ua checkpoint create` takes such changes back", when(at), why)
+	}
 }
 
 func (k *keeping) choose(calls []undo.Call) ([]undo.Call, error) {
