@@ -21,10 +21,11 @@ func doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "doctor",
 		Usage:       "show what this machine enforces, and the lines that set agent tools up",
+		UsageText:   "ua doctor [OPTION...]",
 		Description: "It builds a real jail, and fails with the remedy if it cannot.\n\nExample:\n   ua doctor",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "json", Usage: "print the report as JSON"},
-			&cli.BoolFlag{Name: "apparmor", Usage: "print the AppArmor profile that lets this binary make user namespaces"},
+			switchFlag("json", "print the report as JSON"),
+			switchFlag("apparmor", "print the AppArmor profile that lets this binary make user namespaces"),
 			workspaceFlag(), configFlag(),
 		},
 		Action: runDoctor,

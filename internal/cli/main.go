@@ -95,6 +95,7 @@ func dispatch(name string, args []string) (int, error) {
 func Tree() *cli.App { return app() }
 
 func app() *cli.App {
+	cli.VersionFlag = switchFlag("version", "print the version") // -v is bash's
 	a := &cli.App{
 		Name:      "ua",
 		Usage:     "a shell that an AI agent can be given without fear",

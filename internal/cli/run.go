@@ -17,7 +17,7 @@ func runCommand() *cli.Command {
 			"`ua approve` in another terminal. It ends with a summary, and with the tool's status.\n" +
 			"With --dlp or a budget its requests go through a gateway, which redacts and counts them and holds the API key.\n\n" +
 			"Examples:\n   ua run -- claude\n   ua run --dlp -- codex\n   ua run --allow write --fail-on-refusal -- claude -p 'fix the failing test'",
-		Flags:  append(modelFlags(), &cli.BoolFlag{Name: "fail-on-refusal", Usage: "end with status 126 if anything was refused"}),
+		Flags:  append(modelFlags(), switchFlag("fail-on-refusal", "end with status 126 if anything was refused")),
 		Action: runTool,
 	}
 }

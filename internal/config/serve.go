@@ -3,12 +3,12 @@ package config
 import (
 	"errors"
 	"net"
-	"net/netip"
 	"net/url"
 	"slices"
 
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
+	"github.com/unixagent/ua/internal/loopback"
 )
 
 // Serve is the [serve] table.
@@ -82,17 +82,11 @@ func CheckListen(s string) error {
 	return nil
 }
 
-// IsLoopback goes by a host's name alone.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
-}
-
 // checkSafeURL is for one whose answers are believed.
 func checkSafeURL(s string) error {
 	if err := checkURL(s); err != nil || s == "" {
 		return err
-	} else if u, _ := url.Parse(s); u.Scheme != "https" && !IsLoopback(u.Hostname()) {
+	} else if u, _ := url.Parse(s); u.Scheme != "https" && !loopback.Is(u.Hostname()) {
 		return errors.New("use https://, since anyone on the way could answer over http://")
 	}
 	return nil
