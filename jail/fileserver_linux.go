@@ -43,9 +43,9 @@ func (j *Jail) serveWorkspace(p *planner) error {
 	if p.ruled.served == nil {
 		return nil
 	}
+	const install = "Install both from one version, with `" + companion.Install + "`."
 	u, companion := *p.ruled.served, companion.Beside(p.self)
 	needs := unheld{u.source, u.why + ", so it needs FUSE"}
-	const install = "Install both from one version, with `go install . ./cmd/...`."
 	switch f := p.resolve(companion); {
 	case !p.spec.FUSE.Enabled:
 		return needs.refusal("Set `enabled = true` under [fuse] in %s, which slows file access, or change the rule.", p.spec.FUSE.Config)

@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH=$PATH:/usr/sbin:/sbin
 
-protections='^Test(Jail|Weaker|TheHostsSocketsAreClosedUnlessGranted|OnlyTheJailsTerminalIsInReach|TheKernelBounds.*|NoLimitIsSilentlyUnenforced|.*Cgroup.*)$'
+protections='^Test(Jail|Weaker|AWorkerThatStartsAheadEndsUpInTheJail|TheHostsSocketsAreClosedUnlessGranted|OnlyTheJailsTerminalIsInReach|TheKernelBounds.*|NoLimitIsSilentlyUnenforced|.*Cgroup.*)$'
 user=65534 userns=yes flags=("-test.run=$protections" -test.timeout=20m)
 for arg; do
 	case $arg in

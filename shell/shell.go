@@ -102,6 +102,9 @@ func Serve(cell *jail.Cell, conn *wire.Conn, nested *wire.Setup) (int, error) {
 			}
 		}
 	}
+	if s.runner == nil {
+		return 0, nil // the jail was given up, and the supervisor says why
+	}
 	return 0, errNoSupervisor
 }
 

@@ -17,6 +17,9 @@ import (
 	"github.com/unixagent/ua/internal/kernel"
 )
 
+// Install is the command that installs ua with its companion.
+const Install = "CGO_ENABLED=0 go install -tags urfave_cli_no_docs . ./cmd/..."
+
 // Beside returns its path for ua at self. It is never looked for on PATH.
 func Beside(self string) string { return filepath.Join(filepath.Dir(self), "ua-companion") }
 
@@ -26,7 +29,7 @@ func Find() (string, error) {
 	if err != nil {
 		return "", err
 	} else if _, err := os.Stat(Beside(self)); err != nil {
-		return "", fmt.Errorf("that needs %s, which is missing; in a clone, `go install . ./cmd/...` installs it beside ua", Beside(self))
+		return "", fmt.Errorf("that needs %s, which is missing; in a clone, `%s` installs it beside ua", Beside(self), Install)
 	}
 	return Beside(self), nil
 }

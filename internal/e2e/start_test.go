@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,6 +38,9 @@ func (m *machine) checkLoneWorker(ua string) {
 }
 
 func TestAWorkerThatStartsAheadEndsUpInTheJail(t *testing.T) {
+	if weaker() {
+		return // there it starts afterwards
+	}
 	newMachine(t).checkLoneWorker(filepath.Join(binDir, "ua"))
 }
 
@@ -68,4 +72,44 @@ func TestADeniedPathThatBecomesALinkHidesItsTarget(t *testing.T) {
 	})
 	m.outside(`ln -s "$PWD/shown" ~/many/e`)
 	m.sh("", "cat shown", failure, "!decoy")
+}
+
+func TestACallThatJoinsAJailStartsNoKeeper(t *testing.T) {
+	testenv.Need(t, "strace")
+	m := newMachine(t)
+	m.env = append(m.env, "UA_WORKSPACE="+m.ws)
+	traced := func() result {
+		return m.run(m.command("strace", "-f", "-b", "execve", "-qq", "-e", "signal=none", "-e", "trace=clone,clone3", filepath.Join(binDir, "ua"), "-c", "true"))
+	}
+	m.expect("alone", traced(), 0, "CLONE_NEWUSER")
+	m.expect("a job", m.run(m.command("ua", "-c", "sleep 50 >/dev/null 2>&1 &")), 0)
+	defer m.ua("jobs stop --all", 0)
+	m.expect("joined", traced(), 0, "!CLONE_NEWUSER")
+}
+
+func TestAJailThatIsGivenUpSaysOnlyWhy(t *testing.T) {
+	m := newMachine(t)
+	m.write("../home/.ssh/key", "")
+	for range 40 {
+		cmd := m.command("ua", "sh", "-c", "true")
+		cmd.Dir = m.home + "/.ssh"
+		m.expect("a hidden workspace", m.run(cmd), 125, "refusing to work in", "!has gone")
+	}
+}
+
+func TestAQuotaOfOneJailIsEnough(t *testing.T) {
+	m := newMachine(t)
+	// The quota is that of a namespace of the test's own, which the second one counts against.
+	m.expect("a call", m.run(m.command("unshare", "-Ur", "sh", "-ec", `echo 2 > /proc/sys/user/max_user_namespaces
+		exec unshare -U --map-user=1000 --map-group=1000 "$0" --allow write -c 'touch x; cat /proc/1/cmdline'`, filepath.Join(binDir, "ua"))), 0, jail.KeeperName)
+}
+
+func TestTooFewDescriptorsGiveAnError(t *testing.T) {
+	m := newMachine(t)
+	for limit := 12; limit < 36; limit++ {
+		got := m.run(m.command("sh", "-c", fmt.Sprintf(`ulimit -n %d; exec "$0" -c 'echo ran'`, limit), filepath.Join(binDir, "ua")))
+		if strings.Contains(got.stderr, "goroutine") || got.stdout != "ran\n" && !strings.HasPrefix(got.stderr, "ua: ") {
+			t.Errorf("with %d: %+v", limit, got)
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // Options say how a keeper's process differs from ours.
@@ -60,7 +61,22 @@ func StartKeeper(o Options) (Keeper, error) {
 	} else if k := take(); k.PID != 0 {
 		return k, nil
 	}
-	return start(o)
+	k, err := start(o)
+	// The namespaces of a keeper that has ended count against the user's quota for a moment more.
+	const pause, patience = 10 * time.Millisecond, 30
+	for try := 0; try < patience && errors.Is(err, syscall.ENOSPC) && !turnedOff(); try++ {
+		time.Sleep(pause)
+		k, err = start(o)
+	}
+	return k, err
+}
+
+// turnedOff tells whether the quota of a kind of namespace is nought.
+func turnedOff() bool {
+	return slices.ContainsFunc([]string{"user", "mnt", "pid", "ipc", "uts", "net"}, func(kind string) bool {
+		quota, err := os.ReadFile("/proc/sys/user/max_" + kind + "_namespaces")
+		return err != nil || string(quota) == "0\n"
+	})
 }
 
 func start(o Options) (k Keeper, err error) {

@@ -33,9 +33,15 @@ func Socketpair() ([2]int, error) {
 // Receive reads bytes, and at most that many descriptors. The rest are closed.
 func Receive(sock *net.UnixConn, p []byte, most int) (n int, fds []int, err error) {
 	control := make([]byte, unix.CmsgSpace(4*most))
-	n, size, _, _, err := sock.ReadMsgUnix(p, control)
+	n, size, flags, _, err := sock.ReadMsgUnix(p, control)
 	if err != nil {
 		return 0, nil, err
 	}
-	return n, rights(control[:size]), nil
+	if fds = rights(control[:size]); flags&unix.MSG_CTRUNC != 0 && len(fds) < most {
+		for _, fd := range fds {
+			unix.Close(fd)
+		}
+		return 0, nil, unix.EMFILE
+	}
+	return n, fds, nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/headstart"
-	"github.com/unixagent/ua/internal/kernel"
 	"github.com/unixagent/ua/internal/socketdir"
 	"github.com/unixagent/ua/internal/wire"
 )
@@ -42,7 +41,6 @@ func Daemon(args []string) error {
 		return errors.New("only ua itself starts a supervisor")
 	}
 	socket, dir := os.NewFile(3, "socket"), os.NewFile(4, "sockets")
-	_ = kernel.CloseInheritedOnExec() // a jail refuses a kernel that cannot
 	l, err := net.FileListener(socket)
 	if socket.Close(); err != nil {
 		return err
