@@ -34,7 +34,9 @@ func resealed(stream *os.File) (*os.File, error) {
 		return nil, err
 	}
 	mount, err := clone(unix.AT_FDCWD, path, unix.MOUNT_ATTR_RDONLY)
-	if err != nil {
+	if errors.Is(err, unix.EPERM) { // AppArmor gives the namespace no capability, and this is the first use of one
+		return nil, fmt.Errorf("%w: open_tree: %w", errNoNamespaces, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("opening %s anew, read-only: %w; pipe it in instead", path, err)
 	}
 	defer unix.Close(mount)
