@@ -20,8 +20,9 @@ import (
 type call struct {
 	notification
 	listener  listener
-	umask     uint32 // to apply by hand
-	stepAside func() // if set, no other call is received until this one is answered or it is called
+	umask     uint32                          // to apply by hand
+	changing  func(path string) (done func()) // the Guard's, if the call writes
+	stepAside func()                          // if set, no other call is received until this one is answered or it is called
 }
 
 func (c *call) stillWaiting() error {

@@ -54,7 +54,7 @@ func connect(c *call, h Handlers) (_ int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if h.Sockets.onHost() && (domain == unix.AF_INET || domain == unix.AF_INET6) {
+	if h.Sockets.onHost() && !h.SharedNetwork && (domain == unix.AF_INET || domain == unix.AF_INET6) {
 		if err := h.Sockets.admit(c, address); err != nil {
 			return 0, err
 		}
@@ -93,7 +93,7 @@ func connectUnix(c *call, h Handlers, socket int, address []byte) error {
 	}
 	defer unix.Close(file)
 	held := pathAddress(ownDescriptor(file))
-	if h.SharedNetwork && c.jailListens(held) {
+	if h.Sockets == nil && h.SharedNetwork && c.jailListens(held) {
 		return connectRaw(socket, held)
 	}
 	state := h.Sockets.stateOf(c, file)

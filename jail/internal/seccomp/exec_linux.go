@@ -25,19 +25,24 @@ type Exec struct {
 	Env func() []string
 	// MayWait must be called before anything slow, to let the command's other calls be served meanwhile.
 	MayWait func()
+	// Replace has the process start another file, with the same arguments. If it
+	// succeeds the call is over, and that file is announced in its turn.
+	Replace func(path string) error
 }
 
 func execve(c *call, h Handlers) (int, error) {
-	return 0, c.announce(h, unix.AT_FDCWD, c.args[0], c.args[1], c.args[2])
+	return 0, c.announce(h, unix.AT_FDCWD, 0)
 }
 
 func execveat(c *call, h Handlers) (int, error) {
-	return 0, c.announce(h, int(int32(c.args[0])), c.args[1], c.args[2], c.args[3])
+	return 0, c.announce(h, int(int32(c.args[0])), 1)
 }
 
 // announce leaves a call that must fail to the kernel, which knows the right error.
-func (c *call) announce(h Handlers, dir int, path, args, env uint64) (err error) {
-	e := Exec{Env: func() []string { return c.texts(env) }, MayWait: c.stepAside}
+// The call has its path in the argument first.
+func (c *call) announce(h Handlers, dir, first int) (err error) {
+	path, args, env := c.args[first], c.args[first+1], c.args[first+2]
+	e := Exec{Env: func() []string { return c.texts(env) }, MayWait: c.stepAside, Replace: func(other string) error { return c.replacePath(first, other) }}
 	if e.Path, err = c.pathAt(dir, path); err != nil || h.Exec == nil {
 		return errContinue
 	}

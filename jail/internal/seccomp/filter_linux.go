@@ -34,7 +34,7 @@ type Options struct {
 	BrokerSockets bool
 	// Offline refuses IPv4 and IPv6 sockets, for want of a network namespace.
 	Offline bool
-	// OnHost stands in for all namespaces. It needs BrokerSockets, and a Guard and Sockets among the Handlers.
+	// OnHost stands in for all namespaces. It needs a Guard among the Handlers, and but for a Tool BrokerSockets and Sockets.
 	OnHost bool
 	// NoOwners is for OnHost where Landlock does not confine signals.
 	NoOwners bool
@@ -46,7 +46,7 @@ type Options struct {
 	HostProc bool
 	// Network shows the supervisor every connection. Only a command's filter needs it.
 	Network bool
-	// Tool is for an agent tool's own process. Only its own filter needs it.
+	// Tool is for an agent tool's own process, which has the host's network.
 	Tool bool
 	// Trace shows the supervisor every path. Only a command's filter has it.
 	Trace bool
@@ -126,7 +126,7 @@ func commandProgram(arch string, o Options) ([]byte, error) {
 // common returns the tables that both filters have.
 func (o Options) common() []string {
 	return slices.Concat([]string{"escapes"}, when(o.Offline, "offline"), when(o.BrokerSockets && o.Deaf, "nounix"), when(o.BrokerSockets && !o.Deaf, "broker"),
-		when(o.OnHost, "onhost"), when(o.NoOwners, "noowners"))
+		when(o.OnHost && !o.Tool, "loopback"), when(o.OnHost && o.Tool && o.BrokerSockets && !canTake(), "kept"), when(o.OnHost, "onhost"), when(o.NoOwners, "noowners"))
 }
 
 func when(wanted bool, table string) []string {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/internal/fspath"
+	"github.com/unixagent/ua/jail/internal/thread"
 )
 
 // Guard keeps a process from paths that no mount protects: those that do not
@@ -34,6 +36,12 @@ type Guard struct {
 	// Hidden files cannot be opened. For reading, a hostile process can race that.
 	Hidden func(path string) bool
 	Ptys   *Ptys
+
+	// Source names a file that the supervisor opens for whoever reads a path, be that Hidden or closed
+	// by Landlock, or "". If a Checked file has one, that takes its new versions.
+	Source func(path string) string
+	// Changing comes before a path is judged for a write, and done after the write.
+	Changing func(path string) (done func())
 
 	Denied   func(path string)
 	Check    func(path string, before, after []byte) error
@@ -60,21 +68,54 @@ func (c *call) onlyReads(name string) bool {
 	return name == "open" && c.args[1]&changing == 0 || name == "openat" && c.args[2]&changing == 0
 }
 
-// screen leaves an open to the kernel, which alone can apply Landlock to it.
-func (c *call) screen(g *Guard, a [6]uint64) error {
+// screen leaves an open to the kernel, which alone can apply Landlock to it, unless the file has a Source.
+func (c *call) screen(g *Guard, a [6]uint64) (int, error) {
 	if !g.OnHost || a[2]&unix.O_PATH != 0 {
-		return errContinue
+		return 0, errContinue
 	}
+	var source string
 	_, err := c.at(a[0], a[1], a[2]&unix.O_NOFOLLOW == 0, func(p place) error {
-		if g.Hidden(p.path) && p.exists() {
+		if source = g.source(p.path); source == "" && g.Hidden(p.path) && p.exists() {
 			return unix.EACCES
 		}
 		return nil
 	})
-	if err == nil || errors.Is(err, unix.ENOENT) { // our /proc/self is not the caller's
-		return errContinue
+	if source != "" {
+		return c.lend(source, int(int32(a[2])))
+	} else if err == nil || errors.Is(err, unix.ENOENT) { // our /proc/self is not the caller's
+		return 0, errContinue
 	}
-	return err
+	return 0, err
+}
+
+func (g *Guard) source(path string) string {
+	if g.Source == nil {
+		return ""
+	}
+	return g.Source(path)
+}
+
+// lend opens a regular file for reading in the caller's stead, and like it with no capability.
+func (c *call) lend(path string, flags int) (given int, err error) {
+	err = thread.Unprivileged(func(bool) error {
+		held, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+		if err != nil {
+			return err
+		}
+		defer unix.Close(held)
+		var st unix.Stat_t
+		if err := unix.Fstat(held, &st); err != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
+			return errContinue
+		}
+		fd, err := unix.Open(ownDescriptor(held), flags&^unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(fd)
+		given, err = c.give(fd, uint32(flags&unix.O_CLOEXEC))
+		return err
+	})
+	return given, err
 }
 
 // pins makes the kernel's check for a mount point, which holds only for a caller in that mount namespace.
@@ -99,6 +140,13 @@ func (g *Guard) install(from, to place, flags uint) error {
 	after, err := from.contents()
 	if err != nil {
 		return err
+	}
+	if source := g.source(to.path); source != "" && source != to.path {
+		if to.dir, err = unix.Open(filepath.Dir(source), unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err != nil {
+			return err
+		}
+		defer to.close()
+		to.name = filepath.Base(source)
 	}
 	before, err := to.contents()
 	if err != nil && !errors.Is(err, unix.ENOENT) {

@@ -75,12 +75,12 @@ func (s *Sockets) hasAbstract(name []byte) bool {
 	return s.owns(inodes...)
 }
 
-// makeSocket ties a TCP socket to the loopback, which only a capability could undo.
+// makeSocket ties a command's TCP socket to the loopback, which only a capability could undo.
 func makeSocket(c *call, h Handlers) (int, error) {
 	domain, kind, protocol := int(int32(c.args[0])), int(int32(c.args[1])), int(int32(c.args[2]))
 	if domain == unix.AF_UNIX && !h.Sockets.keeps() {
 		return 0, errContinue
-	} else if domain != unix.AF_UNIX && protocol != 0 && protocol != unix.IPPROTO_TCP {
+	} else if domain != unix.AF_UNIX && protocol != 0 && protocol != unix.IPPROTO_TCP && protocol != unix.IPPROTO_UDP {
 		return 0, unix.EPROTONOSUPPORT
 	}
 	fd, err := unix.Socket(domain, kind|unix.SOCK_CLOEXEC, protocol)
@@ -88,7 +88,7 @@ func makeSocket(c *call, h Handlers) (int, error) {
 		return 0, err
 	}
 	defer unix.Close(fd)
-	if domain != unix.AF_UNIX {
+	if domain != unix.AF_UNIX && !h.SharedNetwork {
 		err = unix.BindToDevice(fd, "lo")
 	}
 	if err == nil && h.Sockets.keeps() {

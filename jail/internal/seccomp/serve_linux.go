@@ -45,7 +45,7 @@ type Handlers struct {
 
 	// Dial returns the file that the function Dial receives. Serve closes it.
 	Dial func(Caller) (*os.File, error)
-	// SharedNetwork has the broker tell the jail's sockets by who listens on them.
+	// SharedNetwork leaves the host's network open. Without Sockets, the broker tells the jail's Unix sockets by who listens on them.
 	SharedNetwork bool
 }
 
@@ -201,7 +201,7 @@ func handle(c *call, known notifiedCall, h Handlers) (int, error) {
 	}
 	switch w, args := generalise(known.name, c.args); {
 	case h.Guard != nil && c.onlyReads(known.name):
-		return 0, c.screen(h.Guard, args)
+		return c.screen(h.Guard, args)
 	case h.Guard != nil && w != nil && (h.Guard.OnHost || len(changes) == 0 || changes[0].does != filechange.Alters):
 		return c.carryOut(w, h.Guard, args)
 	case h.Touched != nil || changes != nil:

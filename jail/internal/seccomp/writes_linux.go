@@ -69,6 +69,7 @@ func (c *call) carryOut(w write, g *Guard, args [6]uint64) (result int, err erro
 	if err != nil {
 		return 0, err
 	}
+	c.changing = g.Changing
 	err = thread.Unprivileged(func(ownUmask bool) error {
 		if ownUmask {
 			unix.Umask(umask)
@@ -88,6 +89,9 @@ func (c *call) at(dir, path uint64, follow bool, f func(place) error) (int, erro
 		return 0, err
 	}
 	defer p.close()
+	if c.changing != nil {
+		defer c.changing(p.path)()
+	}
 	return 0, f(p)
 }
 

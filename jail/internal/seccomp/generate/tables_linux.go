@@ -24,6 +24,8 @@ var tables = []struct {
 	{"offline", offline},
 	{"nounix", noUnix},
 	{"broker", broker},
+	{"loopback", loopback},
+	{"kept", kept},
 	{"onhost", onHost},
 	{"noowners", noOwners},
 	{"dumpable", dumpable},
@@ -73,8 +75,8 @@ var noUnix = []rule{
 	fail("socketpair", unix.EACCES, socketType(unix.SOCK_RAW)),
 }
 
-// onHost closes what namespaces would keep apart, and what no version of Landlock guards.
-var onHost = []rule{
+// loopback stands in for a network namespace.
+var loopback = []rule{
 	// The supervisor makes each socket, tied to the loopback. A datagram could go to any service there.
 	notify("socket", is(0, unix.AF_UNIX)),
 	notify("socket", is(0, unix.AF_INET), socketType(unix.SOCK_STREAM)),
@@ -86,7 +88,20 @@ var onHost = []rule{
 	fail("socket", unix.EPROTONOSUPPORT, is(0, unix.AF_INET6), socketType(unix.SOCK_DGRAM)),
 	fail("sendto sendmmsg", unix.EOPNOTSUPP, has(3, unix.MSG_FASTOPEN)),
 	fail("sendmsg", unix.EOPNOTSUPP, has(2, unix.MSG_FASTOPEN)),
+}
 
+// kept has the supervisor make a tool's sockets, where the broker cannot take one from a process.
+var kept = []rule{
+	notify("socket", is(0, unix.AF_UNIX)),
+	notify("socket", is(0, unix.AF_INET), socketType(unix.SOCK_STREAM)),
+	notify("socket", is(0, unix.AF_INET6), socketType(unix.SOCK_STREAM)),
+	notify("socket", is(0, unix.AF_INET), socketType(unix.SOCK_DGRAM)),
+	notify("socket", is(0, unix.AF_INET6), socketType(unix.SOCK_DGRAM)),
+	notify("bind"),
+}
+
+// onHost closes what the other namespaces would keep apart, and what no version of Landlock guards.
+var onHost = []rule{
 	notify("chmod fchmod fchmodat chown lchown fchown fchownat utime utimes futimesat utimensat truncate"),
 	notify("setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr"),
 	notify("open", has(1, unix.O_TRUNC)),
