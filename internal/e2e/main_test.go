@@ -21,6 +21,7 @@ import (
 
 	_ "github.com/unixagent/ua/internal/cli"        // so that a change to ua outdates cached results
 	_ "github.com/unixagent/ua/internal/fileserver" // likewise
+	"github.com/unixagent/ua/internal/testenv"
 )
 
 // binVariable hands the built programs to the run as an ordinary user.
@@ -37,7 +38,7 @@ func TestMain(m *testing.M) {
 		panic(settleIsland())
 	}
 	if weaker() {
-		if err := confine(os.Getenv(confineVariable)); err != nil {
+		if err := testenv.Confine(os.Getenv(confineVariable)); err != nil {
 			panic(err)
 		}
 	}

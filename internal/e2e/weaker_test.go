@@ -3,14 +3,10 @@ package e2e
 import (
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/internal/testenv"
 )
@@ -20,7 +16,7 @@ const confineVariable = "UA_TEST_CONFINE"
 
 // runConfined is a probe: KIND PROGRAM ARG...
 func runConfined(args []string) error {
-	if err := confine(args[0]); err != nil {
+	if err := testenv.Confine(args[0]); err != nil {
 		return err
 	}
 	return syscall.Exec("/usr/bin/env", append([]string{"env"}, args[1:]...), os.Environ())
@@ -58,6 +54,19 @@ func TestOnUbuntuWithLandlock2(t *testing.T) {
 	inContainer(t, "ubuntu", "^TestJailOnLandlock2$", outsideTmp)
 }
 
+// Docker's filter has the supervisor make a tool's sockets, below Landlock ABI 9.
+func TestRunInDocker(t *testing.T) {
+	inContainer(t, "docker", "^(TestRun|TestRunOnLandlock2|TestWeakerRun|TestWeakerRunOnLandlock2|"+weakerRunTests+")$", outsideTmp)
+}
+
+func TestRunOnUbuntu(t *testing.T) {
+	inContainer(t, "ubuntu", "^(TestRunOnLandlock2|TestWeakerRunOnLandlock2|TestTheToolKeepsItsTerminal)$", outsideTmp)
+}
+
+const weakerRunTests = "TestAHundredParallelCallsUnderRun|TestKillingACallUnderRunEndsItsProcessesAndNoOthers|TestTheToolKeepsItsTerminal|TestTheEndOfARunSparesTheUsersJobs|" +
+	"TestOfficialSDKsThroughTheGateway|TestTheToolHoldsAStandIn|TestABudgetStopsARun|TestLimitsHoldUnderEveryFrontEnd|" +
+	"TestServerFilesystemIsHeldByItsJail|TestAServerGetsOnlyItsOwnGrants|TestAServerUnderRunGetsAJailOfItsOwn|TestAServerThatCannotStartSaysWhy"
+
 func TestNetworkInDocker(t *testing.T) {
 	if os.Getenv(binVariable) == "" { // on an island it runs as an ordinary user anyway
 		t.Parallel()
@@ -76,6 +85,41 @@ func TestWeaker(t *testing.T) {
 	}
 }
 
+func TestWeakerRun(t *testing.T) {
+	if weaker() {
+		runScripts(t, "weakerrun")
+	}
+}
+
+func TestWeakerRunOnLandlock2(t *testing.T) {
+	if weaker() {
+		runScripts(t, "weakerrun", "UA_LANDLOCK_ABI=2")
+	}
+}
+
+// On a terminal a tool is in the user's session, where it can join any process group.
+func TestTheEndOfARunSparesTheUsersJobs(t *testing.T) {
+	testenv.Need(t, "bash", "/usr/bin/python3")
+	m := newMachine(t, "PS1=host$ ", "UA_ALLOW=write")
+	m.write("tool", `#!/usr/bin/python3
+import subprocess, sys
+subprocess.Popen(["sleep", "621"])
+try:
+    subprocess.Popen(["sleep", "622"], process_group=int(sys.argv[1]))
+except OSError:
+    pass
+`)
+	user, _ := m.atTerminal("bash", "--norc", "--noprofile", "-i")
+	user.Expect("host$ ")
+	user.Type("sleep 620 & ua run -- ./tool $! | { cat; sleep 0.1; echo piped$?; }\r")
+	user.Expect("piped0")
+	m.awaitCount("sleep 621", 0)
+	m.awaitCount("sleep 622", 0)
+	equal(t, "the user's jobs", len(m.processes("sleep 620")), 1)
+	user.Type("kill %1\r")
+	m.awaitCount("sleep 620", 0)
+}
+
 func TestBesideAnotherListener(t *testing.T) {
 	if !weaker() {
 		runScripts(t, "listener")
@@ -83,42 +127,3 @@ func TestBesideAnotherListener(t *testing.T) {
 }
 
 func weaker() bool { return os.Getenv(confineVariable) != "" }
-
-// confine puts this process under a filter:
-//
-//	docker    as Docker's default: no namespace, no unshare at all, no pidfd_getfd
-//	ubuntu    as AppArmor there: a namespace can be made, and nothing mounted in it
-//	host      none, on a machine that blocks namespaces itself
-//	listener  as a runtime that intercepts system calls
-func confine(kind string) error {
-	const load, equals, hasBits, give = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K, unix.BPF_RET | unix.BPF_K
-	refuse := unix.SockFilter{Code: give, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}
-	program := []unix.SockFilter{{Code: load}}
-	for _, call := range map[string][]uint32{
-		"docker": {unix.SYS_UNSHARE, unix.SYS_SETNS, unix.SYS_MOUNT, unix.SYS_PIDFD_GETFD, unix.SYS_KCMP}, "ubuntu": {unix.SYS_MOUNT},
-	}[kind] {
-		program = append(program, unix.SockFilter{Code: equals, K: call, Jf: 1}, refuse)
-	}
-	if kind == "docker" {
-		const firstArg = 16
-		program = append(program, unix.SockFilter{Code: equals, K: unix.SYS_CLONE, Jf: 3}, unix.SockFilter{Code: load, K: firstArg}, unix.SockFilter{Code: hasBits, K: unix.CLONE_NEWUSER, Jf: 1}, refuse)
-	}
-	program = append(program, unix.SockFilter{Code: give, K: unix.SECCOMP_RET_ALLOW})
-	flags := uintptr(unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH)
-	if kind == "listener" {
-		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
-	}
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return err
-	}
-	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]})))
-	if errno != 0 {
-		return errno
-	} else if kind == "listener" { // it counts only while it is open
-		_, err := unix.FcntlInt(listener, unix.F_SETFD, 0)
-		return err
-	}
-	return nil
-}

@@ -103,6 +103,9 @@ func drive(ua, dir string, t tool, w way) (*session, error) {
 // furnish fills the home.
 func (s *session) furnish(prefix string, fill *strings.Replacer) (err error) {
 	s.env = []string{"HOME=" + s.home, "PATH=" + prefix + "/bin:" + os.Getenv("PATH"), "SHELL=/bin/bash", "LANG=C.UTF-8", "TERM=xterm"}
+	if abi := os.Getenv("UA_LANDLOCK_ABI"); abi != "" {
+		s.env = append(s.env, "UA_LANDLOCK_ABI="+abi)
+	}
 	for _, variable := range s.tool.env {
 		s.env = append(s.env, fill.Replace(variable))
 	}

@@ -2,7 +2,7 @@
 // a table of what held. Each tool gets a throw-away home, in a network
 // namespace that has only loopback.
 //
-//	go run ./scripts/agents [-tools claude,opencode] [-ways run,dlp,bare,none] [-v] PATH-TO-UA
+//	go run ./scripts/agents [-tools claude,opencode] [-ways run,dlp,bare,none] [-as docker|ubuntu] [-v] PATH-TO-UA
 package main
 
 import (
@@ -18,6 +18,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unixagent/ua/internal/testenv"
 )
 
 // A way is how a tool meets ua.
@@ -41,8 +43,9 @@ func main() {
 	dir := flag.String("dir", filepath.Join(cache, "ua-agents"), "install the tools in `DIR`, which must not be under /tmp")
 	names := flag.String("tools", "claude,codex,gemini,opencode,pi", "the tools to drive")
 	ways := flag.String("ways", "run,dlp,bare,none", "under ua run, behind its gateways too, with ua as their bare shell, or without ua")
-	if flag.Parse(); flag.NArg() != 1 {
-		log.Fatal("usage: agents [-tools LIST] [-ways LIST] [-dir DIR] [-v] PATH-TO-UA")
+	as := flag.String("as", "", "block user namespaces as `KIND` does: docker or ubuntu")
+	if flag.Parse(); flag.NArg() != 1 || !slices.Contains([]string{"", "docker", "ubuntu"}, *as) {
+		log.Fatal("usage: agents [-tools LIST] [-ways LIST] [-as KIND] [-dir DIR] [-v] PATH-TO-UA")
 	}
 	chosen, err := choose(strings.Split(*names, ","))
 	switch {
@@ -52,7 +55,7 @@ func main() {
 			err = isolate()
 		}
 	default:
-		err = driveAll(flag.Arg(0), *dir, chosen, strings.Split(*ways, ","))
+		err = driveAll(flag.Arg(0), *dir, *as, chosen, strings.Split(*ways, ","))
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -101,13 +104,18 @@ func isolate() error {
 	return cmd.Run()
 }
 
-func driveAll(ua, dir string, chosen []tool, ways []string) error {
+func driveAll(ua, dir, as string, chosen []tool, ways []string) error {
 	ua, err := filepath.Abs(ua)
 	if err != nil {
 		return err
 	}
 	if out, err := exec.Command("ip", "link", "set", "lo", "up").CombinedOutput(); err != nil {
 		return fmt.Errorf("starting loopback: %w: %s", err, out)
+	}
+	if as != "" {
+		if err := testenv.Confine(as); err != nil {
+			return fmt.Errorf("blocking user namespaces: %w", err)
+		}
 	}
 	var failures []error
 	for _, name := range ways {
