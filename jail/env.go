@@ -98,11 +98,14 @@ func (j *Jail) withCaches(env []string) []string {
 
 // toolEnviron is Environ for a tool, whose own cache is part of its state.
 func (j *Jail) toolEnviron(env []string) []string {
-	if tmp := environ.Get(env, "TMPDIR"); tmp != "" && (!j.planned().shows(tmp) || j.planned().holder(tmp).Writer != Read) {
-		env = environ.Set(env, "TMPDIR", "/tmp")
+	if tmp := environ.Get(env, "TMPDIR"); j.Locate("/tmp") != "/tmp" || tmp != "" && (!j.planned().shows(tmp) || j.planned().holder(tmp).Writer != Read) {
+		env = environ.Set(env, "TMPDIR", j.Locate("/tmp"))
+	}
+	if cache := filepath.Join(j.planned().home, toolScraps[0]); j.Locate(cache) != cache {
+		env = environ.Set(env, "XDG_CACHE_HOME", j.Locate(cache))
 	}
 	for _, v := range cacheVariables { // even from the workspace, where a build could leave it something to run
-		env = environ.Set(env, v[0], cacheDir+v[1])
+		env = environ.Set(env, v[0], j.Locate(cacheDir)+v[1])
 	}
 	return env
 }

@@ -48,6 +48,9 @@ func (k *keeper) holdTool(o order, streams []*os.File) ([]*os.File, error) {
 		<-k.tool.release
 		if k.worker, err = syscall.ForkExec(o.Tool.Path, o.Tool.Args, attr); err != nil {
 			err = fmt.Errorf("starting %s in its jail: %w", o.Tool.Path, err)
+		} else if !k.layers.Namespaces {
+			// Unlike a process 1, the keeper would be stopped or killed with the user's job, and leave processes behind.
+			_ = unix.Setpgid(0, 0) // it fails where the keeper has a session of its own
 		}
 		k.tool.started <- err
 	})
@@ -58,14 +61,20 @@ func (k *keeper) holdTool(o order, streams []*os.File) ([]*os.File, error) {
 }
 
 func (k *keeper) confineTool(protections []entry) (listener int, err error) {
-	if err := k.enterView(Write, protections); err != nil {
-		return -1, err
+	if k.layers.Namespaces {
+		if err := k.enterView(Write, protections); err != nil {
+			return -1, err
+		}
 	}
 	if err := errors.Join(k.confineWorker(), thread.KeepCapabilities()); err != nil {
 		return -1, err
 	}
 	filter := k.layers.filter()
-	filter.Tool, filter.Journal = true, true
+	// A secret can turn up at any time, and the filter is for the whole run.
+	filter.Journal, filter.Reads = true, filter.OnHost
+	if filter.OnHost && k.layers.Landlock < signalABI {
+		filter.SignalsUpTo = seccomp.AllSignals
+	}
 	return seccomp.LoadCommand(filter)
 }
 

@@ -22,6 +22,7 @@ type (
 		Args              []string
 		Env               func() []string
 		MayWait           func()
+		Replace           func(path string) error
 	}
 	Caller struct {
 		PID, Umask int
@@ -40,12 +41,15 @@ func (Finished) Error() string { return "the call has finished" }
 
 type HeldTool struct{}
 
-func StartForTool(Mode, bool) (*Jail, error)                               { return nil, errNeedsLinux }
-func (*Jail) HoldTool(Spec, Tool, Command, [3]*os.File) (*HeldTool, error) { return nil, errNeedsLinux }
-func (*Jail) CommandsWrite(string) bool                                    { return true }
-func (*HeldTool) Start(ToolWatcher) error                                  { return errNeedsLinux }
-func (*HeldTool) Wait() (syscall.WaitStatus, error)                        { return 0, errNeedsLinux }
-func Dial() (*wire.Conn, error)                                            { return nil, nil }
+func StartForTool(Mode, bool) (*Jail, error) { return nil, errNeedsLinux }
+func (*Jail) HoldTool(Spec, Tool, func() Command, [3]*os.File) (*HeldTool, error) {
+	return nil, errNeedsLinux
+}
+func (*Jail) CommandsWrite(string) bool             { return true }
+func (*HeldTool) Close()                            {}
+func (*HeldTool) Start(ToolWatcher) error           { return errNeedsLinux }
+func (*HeldTool) Wait() (syscall.WaitStatus, error) { return 0, errNeedsLinux }
+func Dial() (*wire.Conn, error)                     { return nil, nil }
 
 // Shared jails.
 

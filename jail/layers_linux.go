@@ -24,6 +24,7 @@ type Layers struct {
 	Proxy      bool // the supervisor leads connections out
 	Shared     bool // many calls share the jail
 	Trace      bool // the supervisor sees every path that a command names
+	Tool       bool // the jail is an agent tool's own
 }
 
 var (
@@ -77,7 +78,8 @@ func (l Layers) Weaker() (lost []string, remedy string) {
 			"unless sandbox.tmp is \"private\", commands read and write all in the host's /tmp and /dev/shm",
 			"the jail's servers take ports of the host's loopback, where its programs reach them",
 			"processes stay if the jail's keeper is killed from outside",
-			"there is no UDP, no System V IPC, no `ua run` and no file rule, and `ua allow` shows a path only to the next jail",
+			"under `ua run`, a tool's temporary files lie in its real state until the run ends, where that tool may find them if it runs without ua meanwhile",
+			"commands have no UDP, there is no System V IPC and no file rule, and `ua allow` shows a path only to the next jail",
 		}
 		if l.MaskedProc {
 			return lost, procRemedy
@@ -125,7 +127,7 @@ func (l Layers) lacks() (lost []string) {
 
 func (l Layers) filter() seccomp.Options {
 	return seccomp.Options{
-		BrokerSockets: l.Landlock < unixSocketABI || l.OnHost(), Offline: !l.Confines(), Trace: l.Trace,
+		BrokerSockets: l.Landlock < unixSocketABI || l.OnHost() && !l.Tool, Offline: !l.Confines(), Trace: l.Trace, Tool: l.Tool,
 		OnHost: l.OnHost(), NoOwners: l.OnHost() && l.Landlock < signalABI, Deaf: l.Deaf,
 	}
 }

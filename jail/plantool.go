@@ -18,19 +18,28 @@ func (p *planner) addTool(self string) error {
 			return err
 		}
 	}
-	p.add(entry{Kind: directory, Path: filepath.Join(p.home, toolScraps[0])})
-	for _, dir := range t.Private {
-		p.add(entry{Kind: memory, Path: p.resolve(dir).path})
+	if !p.spec.unmounted {
+		p.add(entry{Kind: directory, Path: filepath.Join(p.home, toolScraps[0])})
+		for _, dir := range t.Private {
+			p.add(entry{Kind: memory, Path: p.resolve(dir).path})
+		}
+	} else if err := p.addRunDir(); err != nil {
+		return fmt.Errorf("making room for the tool's temporary files: %w", err)
 	}
 	p.showAll(slices.Concat(resolverFiles, certificateFiles, t.Shown))
 	for _, path := range t.Fixed {
 		p.addFixed(path)
 	}
 	for _, path := range t.Scraps {
-		p.addScrap(path)
+		if !p.spec.unmounted {
+			p.addScrap(path)
+		}
 	}
 	for path, content := range t.Texts {
 		p.add(entry{Kind: text, Path: path, Source: content, Writer: never})
+	}
+	if p.spec.unmounted {
+		return p.linkShells(self)
 	}
 	p.addShells(self)
 	return nil
@@ -60,7 +69,10 @@ func (p *planner) addState(dir string) error {
 // it leads to is shown.
 func (p *planner) addFixed(path string) {
 	f := p.fix(path)
-	if p.exposes(f.path) && f.exists {
+	if e := p.layout[f.path]; e.Path != "" && e.Kind == bind { // a pin in its place would show nothing
+		e.Writer = never
+		p.add(e)
+	} else if p.exposes(f.path) && f.exists {
 		p.add(entry{Kind: pin, Path: f.path, Writer: never})
 	}
 	if !slices.ContainsFunc(p.spec.tool.State, func(dir string) bool { return fspath.Within(path, dir) }) {
@@ -106,29 +118,54 @@ func (p *planner) commandsCouldPlant(l link) bool {
 // arrive, and keeps the real ones for the tool's own use.
 func (p *planner) addShells(self string) {
 	p.add(entry{Kind: bind, Path: ToolShell, Source: self, Writer: never})
-	dirs := append([]string{"/bin", "/usr/bin", "/usr/local/bin"}, filepath.SplitList(environ.Get(p.spec.Env, "PATH"))...)
+	for _, shell := range p.findShells(self) {
+		if real := filepath.Join(realShellDir, filepath.Base(shell.path)); p.layout[real].Path == "" {
+			p.add(entry{Kind: bind, Path: real, Source: shell.target, Writer: never})
+		}
+		if p.spec.tool.takes(shell.path) {
+			p.add(entry{Kind: bind, Path: shell.path, Source: self, Writer: never})
+		}
+	}
+}
+
+// takes tells a shell whose place ua takes.
+func (t *Tool) takes(shell string) bool {
+	return t.PlainShells || slices.Contains(commandShells, filepath.Base(shell))
+}
+
+func shellDirs(search string) []string {
+	return append([]string{"/bin", "/usr/bin", "/usr/local/bin"}, filepath.SplitList(search)...)
+}
+
+// findShells returns the real shells that the jail shows, each with the file that its name leads to.
+func (p *planner) findShells(self string) (shells []link) {
+	dirs := shellDirs(environ.Get(p.spec.Env, "PATH"))
 	if shell, ok := p.expand("$SHELL"); ok {
 		dirs = append(dirs, filepath.Dir(shell))
 	}
 	for _, name := range slices.Concat(commandShells, plainShells) {
 		for _, dir := range dirs {
 			path := filepath.Join(p.resolve(dir).path, name)
-			f, ok := p.trusted(path)
-			if !ok || !filepath.IsAbs(dir) || f.dir || f.path == self || p.exposes(path) || !p.shows(path) {
-				continue
-			}
-			if _, kept := p.layout[RealShell(name)]; !kept {
-				p.add(entry{Kind: bind, Path: RealShell(name), Source: f.path, Writer: never})
-			}
-			if p.spec.tool.PlainShells || slices.Contains(commandShells, name) {
-				p.add(entry{Kind: bind, Path: path, Source: self, Writer: never})
+			if f, ok := p.trusted(path); ok && filepath.IsAbs(dir) && !f.dir && f.path != self && !p.exposes(path) && p.shows(path) {
+				shells = append(shells, link{path, f.path})
 			}
 		}
 	}
+	return shells
 }
 
-// RealShell returns where a tool's jail keeps a shell that ua stands in for.
-func RealShell(name string) string { return filepath.Join(realShellDir, name) }
+// RealShell returns, within a tool's jail, the shell of a name that ua stands in for.
+// Where no mount has moved it, that is the first one that is not ua.
+func RealShell(name string) string {
+	self, _ := os.Stat("/proc/self/exe")
+	for _, dir := range append([]string{realShellDir}, shellDirs(os.Getenv("PATH"))...) {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && filepath.IsAbs(dir) && !os.SameFile(info, self) {
+			return path
+		}
+	}
+	return filepath.Join(realShellDir, name)
+}
 
 // IsShell tells whether ua may stand in for a program of this name.
 func IsShell(name string) bool {

@@ -41,16 +41,22 @@ func (k *keeper) signalAll(signal syscall.Signal) error {
 	case k.layers == (Layers{}):
 		return unix.Kill(-k.worker, signal)
 	}
-	// A group's signal also reaches a child that is just being forked. No group has members inside and outside, but the keeper's own.
+	// A group's signal also reaches a child that is just being forked. No group has members inside and outside,
+	// but the keeper's own and, for a tool on the user's terminal, those of the user's session.
 	const rounds = 1000
 	sent, own := map[int]bool{}, unix.Getpgrp()
+	usersSession, _ := unix.Getsid(0)
+	if usersSession == os.Getpid() {
+		usersSession = -1
+	}
 	for round, news := 0, true; news && round < rounds; round++ {
 		news = false
 		for todo := children(os.Getpid()); len(todo) > 0; todo = todo[1:] {
 			if pid := todo[0]; !sent[pid] {
 				sent[pid], news = true, true
-				_ = unix.Kill(pid, signal) // it may have ended
-				if group, err := unix.Getpgid(pid); err == nil && group != own {
+				_ = unix.Kill(pid, signal)        // it may have ended
+				session, gone := unix.Getsid(pid) // first, since no process comes back to a session
+				if group, err := unix.Getpgid(pid); gone == nil && err == nil && group != own && session != usersSession {
 					_ = unix.Kill(-group, signal)
 				}
 			}

@@ -113,6 +113,8 @@ type Tool struct {
 	Copied []string
 	// PlainShells has ua stand in for sh too.
 	PlainShells bool
+
+	lodging *lodging // is used if the jail has no mounts
 }
 
 // Command is the program of a tool's jail, or of a probe.
@@ -122,7 +124,7 @@ type Command struct {
 	Dir       string
 }
 
-// ToolShell is ua under the name bash, in a tool's jail.
+// ToolShell is ua under the name bash, in a tool's jail. Locate tells where it is.
 const ToolShell = "/run/ua/bin/bash"
 
 // SettingsDir is where commands read the files that the supervisor writes in

@@ -38,18 +38,28 @@ type HeldTool struct {
 }
 
 // HoldTool builds a tool's jail. The tool gets the streams as they are, a
-// terminal too.
-func (j *Jail) HoldTool(spec Spec, tool Tool, c Command, streams [3]*os.File) (*HeldTool, error) {
-	spec.lasting, spec.tool, spec.Host = true, &tool, false
+// terminal too. The command is asked for once the jail can Locate its files.
+func (j *Jail) HoldTool(spec Spec, tool Tool, command func() Command, streams [3]*os.File) (*HeldTool, error) {
+	spec.lasting, spec.tool, spec.Host, j.layers.Tool = true, &tool, false, true
+	tool.lodging = newLodging(resolver{}.resolve(spec.State).path)
 	files, err := j.buildWhole(opHoldTool, spec, streams[:], func(o *order) {
-		c.Env = j.toolEnviron(c.Env)
-		o.Tool, o.Protections = c, j.protections(Grant{Access: Write})
+		o.Tool, o.Protections = command(), j.protections(Grant{Access: Write})
+		o.Tool.Env = j.toolEnviron(o.Tool.Env)
 	})
 	if err != nil {
+		tool.lodging.clear()
 		return nil, err
 	}
-	j.root, j.input = files[0], [2]*os.File{streams[0], files[1]}
-	return &HeldTool{jail: j, spec: spec, listener: files[2]}, nil
+	if j.root, j.input = files[0], [2]*os.File{streams[0], files[1]}; len(files) > 3 {
+		j.takeSockets(files[2])
+	}
+	return &HeldTool{jail: j, spec: spec, listener: files[len(files)-1]}, nil
+}
+
+// Close ends the jail, and removes what the tool has made for this run alone.
+func (t *HeldTool) Close() {
+	t.jail.Close()
+	t.spec.tool.lodging.clear()
 }
 
 // Start starts the tool.
@@ -60,9 +70,11 @@ func (t *HeldTool) Start(w ToolWatcher) error {
 	}
 	defer peer.Close()
 	t.reports = reports
-	guard := t.guard()
-	guard.Denied, guard.Check, guard.Replaced = w.Denied, w.Check, w.Replaced
-	go seccomp.Serve(t.listener, seccomp.Handlers{Violation: w.Violation, Dial: w.Dial, Exec: w.Exec, Guard: guard, SharedNetwork: true, Journal: t.jail.journal(w.Changing)})
+	h := seccomp.Handlers{Violation: w.Violation, Dial: w.Dial, Exec: w.Exec, Guard: t.guard(), SharedNetwork: true, Journal: t.jail.journal(w.Changing)}
+	if h.Guard.Denied, h.Guard.Check, h.Guard.Replaced = w.Denied, w.Check, w.Replaced; t.jail.layers.OnHost() {
+		t.standInForNamespaces(&h)
+	}
+	go seccomp.Serve(t.listener, h)
 	_, _, err = t.jail.ask(order{Op: opStartTool}, peer)
 	return err
 }
@@ -131,5 +143,5 @@ func (t *HeldTool) guard() *seccomp.Guard {
 // CommandsWrite tells whether the tool's commands can write at a path of its jail.
 func (j *Jail) CommandsWrite(path string) bool {
 	e := j.planned().base(path)
-	return e.Kind == bind && e.Writer <= Build && e.Path != cacheDir
+	return e.Kind == bind && e.Writer <= Build && e.Path != j.Locate(cacheDir)
 }

@@ -41,6 +41,9 @@ func (p *planner) unmount() {
 	for _, e := range moved {
 		p.add(e)
 	}
+	if p.spec.tool != nil {
+		p.locateForTool()
+	}
 	p.layout.ordered()               // adds the pins
 	for _, path := range p.watched { // a name can be hidden before it is taken
 		p.add(entry{Kind: mask, Path: path, Writer: never})
@@ -61,6 +64,9 @@ func (p *planner) checkNoneRevoked(now Allowed) error {
 
 // copyOf is where commands find the text that stands in for a file.
 func (p *planner) copyOf(path string) string {
+	if t := p.spec.tool; t != nil { // its settings are not for commands
+		return filepath.Join(t.lodging.dir, "copies", datafile.Name(path)+filepath.Ext(path))
+	}
 	return filepath.Join(p.resolve(p.spec.State).path, filepath.Base(SettingsDir), "copy-"+datafile.Name(path))
 }
 
@@ -88,10 +94,13 @@ func (l layout) leadsOn(path string) bool {
 // commands make new names that cannot work: those hidden paths are left to the supervisor.
 func (p *planner) forLandlock() (rules []entry) {
 	var covered []string
-	p.unshown = map[string]bool{}
-	for path, e := range p.layout {
+	l := p.layout
+	if p.unshown = map[string]bool{}; p.spec.tool != nil {
+		l = p.withStateSealed()
+	}
+	for path, e := range l {
 		if (e.Kind == mask || e.Kind == memory) && path != "/" && p.resolve(path).exists {
-			if p.underWritable(path) {
+			if l.underWritable(path) {
 				p.screens = true
 			} else {
 				covered, p.unshown[path] = append(covered, path), true
@@ -104,16 +113,18 @@ func (p *planner) forLandlock() (rules []entry) {
 			rules = append(rules, e)
 			return
 		}
-		rules = append(rules, entry{Kind: directory, Path: e.Path})
+		if rules = append(rules, entry{Kind: directory, Path: e.Path}); p.spec.tool != nil {
+			p.spec.tool.lodging.split = append(p.spec.tool.lodging.split, e.Path)
+		}
 		names, _ := os.ReadDir(e.Path)
 		for _, name := range names {
 			path := filepath.Join(e.Path, name.Name())
-			if other, listed := p.layout[path]; name.Type() != os.ModeSymlink && (!listed || !other.mounts() || other.Kind == pin) {
+			if other, listed := l[path]; name.Type() != os.ModeSymlink && (!listed || !other.mounts() || other.Kind == pin) {
 				allow(entry{Kind: bind, Path: path, Source: path, Writer: never})
 			}
 		}
 	}
-	for _, e := range p.layout {
+	for _, e := range l {
 		if e.Kind == bind || e.Kind == device || e.Kind == processes {
 			allow(e)
 		}

@@ -94,6 +94,23 @@ func Prepare(l Launch) (Plan, error) {
 	return p.plan, err
 }
 
+// Relocate names the shell, the override and the directories among the tool's variables by where its jail has them.
+func (p *Plan) Relocate(locate func(path string) string) {
+	for i, variable := range p.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		path, _, _ := strings.Cut(value, ":") // of a PATH, the first is ours
+		for _, moved := range []string{path, filepath.Dir(path)} {
+			if at := locate(moved); at != moved {
+				p.Env[i] = name + "=" + at + value[len(moved):]
+				break
+			}
+		}
+	}
+	if i := slices.Index(p.Args, OverridePath); i >= 0 {
+		p.Args[i] = locate(OverridePath)
+	}
+}
+
 // identify also returns how many arguments belong to a launcher such as npx.
 func identify(l Launch, resolved string) (t tool, skip int) {
 	for _, t := range tools {

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -33,6 +34,8 @@ type toolRun struct {
 	hub  *hub
 	jail *jail.Jail
 	self os.FileInfo // ua
+	// shell is where the tool finds ua under the name bash.
+	shell string
 
 	gateway *gateway.Gateway
 	spent   atomic.Bool // its token budget
@@ -68,7 +71,9 @@ func Run(o Options, args []string) (exit Exit, refusals int, err error) {
 	s.tally, s.changed, s.remarks = &tally{}, newChanged(), os.Stderr
 	t := &toolRun{s: s}
 	held, err := t.prepare(program, args)
-	if t.jail != nil {
+	if held != nil {
+		defer held.Close()
+	} else if t.jail != nil {
 		defer t.jail.Close()
 	}
 	if err != nil {
@@ -93,8 +98,8 @@ func (t *toolRun) prepare(program string, args []string) (_ *jail.HeldTool, err 
 	s, c := t.s, t.s.Config
 	if layers := s.jail().Layers(); layers.Seatbelt() {
 		return nil, fmt.Errorf("`ua run` needs Linux to confine %s: set sandbox.lima_instance, or see `ua doctor` to make ua only its shell", args[0])
-	} else if !layers.Namespaces || !layers.Listens() {
-		return nil, fmt.Errorf("`ua run` needs a jail with user namespaces and a seccomp listener, to confine %s and to catch its commands. `ua doctor` shows how to get them, and how to make ua only its shell", args[0])
+	} else if !layers.Listens() {
+		return nil, fmt.Errorf("`ua run` needs a jail with a seccomp listener, to confine %s and to catch its commands. `ua doctor` shows how to get one, and how to make ua only its shell", args[0])
 	}
 	front, err := t.startGateway()
 	if err != nil {
@@ -135,6 +140,8 @@ func (t *toolRun) prepare(program string, args []string) (_ *jail.HeldTool, err 
 	forCommands.Denied = slices.Concat(spec.Denied, state, t.plan.Mixed)
 	if t.hub, err = newHub(s, forCommands, true); err != nil {
 		return nil, err
+	} else if layers := s.jail().Layers(); layers.OnHost() && layers.Landlock == 0 {
+		return nil, fmt.Errorf("`ua run` needs user namespaces or Landlock, to keep %s from your files. `ua doctor` shows how to get them", args[0])
 	}
 	for _, stream := range []*os.File{os.Stderr, os.Stdout, os.Stdin} {
 		if path, err := os.Readlink(fmt.Sprintf("/proc/self/fd/%d", stream.Fd())); err == nil && term.IsTerminal(int(stream.Fd())) {
@@ -147,10 +154,16 @@ func (t *toolRun) prepare(program string, args []string) (_ *jail.HeldTool, err 
 	}
 	held, err := t.jail.HoldTool(spec,
 		jail.Tool{State: state, Private: t.plan.Private, Fixed: t.plan.Fixed, Shown: t.plan.Shown, Scraps: t.plan.Scraps, Texts: texts, Copied: t.plan.Mixed, PlainShells: t.plan.TakesSh},
-		jail.Command{Path: program, Args: append(args[:1:1], t.plan.Args...), Env: t.toolEnviron(), Dir: s.dir},
+		func() jail.Command {
+			t.plan.Relocate(t.jail.Locate)
+			return jail.Command{Path: program, Args: append(args[:1:1], t.plan.Args...), Env: t.toolEnviron(), Dir: s.dir}
+		},
 		[3]*os.File{os.Stdin, os.Stdout, os.Stderr})
 	if err != nil {
 		return nil, err
+	}
+	if t.shell = t.jail.Locate(jail.ToolShell); t.jail.Layers().Namespaces != s.jail().Layers().Namespaces {
+		return held, errors.New("user namespaces were available for only one of the two jails that `ua run` needs; raise the limits in /proc/sys/user")
 	}
 	for _, notice := range slices.Concat(s.notices(), t.plan.Notices) {
 		say(s.remarks, notice)

@@ -116,7 +116,7 @@ func (t *toolRun) callEnviron(env []string) []string {
 		name, _, _ := strings.Cut(variable, "=")
 		return matchesAny(slices.Concat(t.plan.Keys, t.s.Config.Run.KeepEnv), name) && !matchesAny(t.s.Config.Env.Allow, name)
 	})
-	search := slices.DeleteFunc(filepath.SplitList(environ.Get(env, "PATH")), func(dir string) bool { return dir == filepath.Dir(jail.ToolShell) })
+	search := slices.DeleteFunc(filepath.SplitList(environ.Get(env, "PATH")), func(dir string) bool { return dir == filepath.Dir(t.shell) })
 	for _, variable := range t.plan.Env {
 		name, _, _ := strings.Cut(variable, "=")
 		if i := slices.Index(env, variable); i >= 0 {

@@ -27,9 +27,10 @@ func (t *toolRun) copyIn() error {
 		} else if err != nil {
 			return err
 		}
-		dir, err := t.jail.Files().OpenRoot(filepath.Dir(path))
+		copied := t.jail.Locate(path)
+		dir, err := t.jail.Files().OpenRoot(filepath.Dir(copied))
 		if err == nil {
-			err = errors.Join(dir.WriteFile(filepath.Base(path), []byte(t.plan.WithStandIns(string(text))), 0o600), dir.Close())
+			err = errors.Join(dir.WriteFile(filepath.Base(copied), []byte(t.plan.WithStandIns(string(text))), 0o600), dir.Close())
 		}
 		if err != nil {
 			return fmt.Errorf("copying %s into the tool's jail: %w", path, err)

@@ -34,11 +34,11 @@ func (t *toolRun) isHelper(pid int, hi hello) bool {
 		return !slices.ContainsFunc(t.plan.Marks, func(name string) bool { return environ.Get(hi.Env, name) != "" })
 	case hi.Origin == wire.FromFile: // no tool that we know sends a command that way
 		path := fspath.Join(hi.Dir, hi.File)
-		return t.plan.Known && hi.Name != jail.ToolShell || !t.s.jail().Exposes(path) && !t.jail.CommandsWrite(path)
+		return t.plan.Known && hi.Name != t.shell || !t.s.jail().Exposes(path) && !t.jail.CommandsWrite(path)
 	case name == "sh" && !t.plan.TakesSh: // it is a link to bash
 		return true
 	}
-	return hi.Name != jail.ToolShell && !t.isTool(parentOf(pid))
+	return hi.Name != t.shell && !t.isTool(parentOf(pid))
 }
 
 // sendAway lets a client become the real shell.
@@ -60,13 +60,14 @@ func (t *toolRun) exec(e jail.Exec) error {
 		t.first.Store(first)
 		return err
 	}
-	if _, helper := t.helpers.LoadAndDelete(e.PID); helper || e.File == nil || os.SameFile(e.File, t.self) || len(e.Args) == 0 || e.PID == t.first.Load().Pid {
-		return nil
-	}
-	if !t.isTool(parentOf(e.PID)) {
+	_, helper := t.helpers.LoadAndDelete(e.PID)
+	if e.File == nil || os.SameFile(e.File, t.self) || len(e.Args) == 0 || !helper && (e.PID == t.first.Load().Pid || !t.isTool(parentOf(e.PID))) {
 		return nil
 	}
 	name, text := filepath.Base(e.Args[0]), e.Args[len(e.Args)-1]
+	if e.Args[0] == "/proc/self/exe" { // as Codex does before each command
+		name = filepath.Base(e.Path)
+	}
 	isShell := jail.IsShell(name) || slices.Contains(otherShells, name)
 	planted := t.s.jail().Exposes(e.Path) || t.jail.CommandsWrite(e.Path)
 	switch {
@@ -74,6 +75,9 @@ func (t *toolRun) exec(e jail.Exec) error {
 		t.refuse("execve", e.Path, "a shell that a command could have made",
 			"Only ua may run a command; use the default shell.")
 		return unix.EACCES
+	case helper:
+	case t.jail.LeavesShell(e.Path):
+		return t.takeOver(e)
 	case name == "bwrap" && len(e.Args) > probeArgs:
 		t.tellOnce(t.plan.Name + "'s own sandbox is on, and cannot start inside the jail; turn it off in the tool")
 	case t.isExpected(name) && !isShell, isShell && t.isExpected(text):
@@ -86,6 +90,21 @@ func (t *toolRun) exec(e jail.Exec) error {
 		t.noteBypass(join(e.Args), e.Path)
 	}
 	return nil
+}
+
+// takeOver has ua start in the place of a real shell, where no mount puts it there.
+func (t *toolRun) takeOver(e jail.Exec) error {
+	self, err := os.Executable()
+	if err == nil {
+		err = e.Replace(self)
+	}
+	if err != nil {
+		const remedy = "Have it start $SHELL, or get user namespaces as `ua doctor` says."
+		reason := fmt.Sprintf("ua cannot take the place of this shell (%v), so its commands would go unjudged", err)
+		t.refuse("execve", e.Path, reason, remedy)
+		t.tellOnce(fmt.Sprintf("refused to let %s start %s: %s. %s", t.plan.Name, e.Path, reason, remedy))
+	}
+	return unix.EACCES // which counts only if the call is not over
 }
 
 // isExpected tells a program or a script that a tool which we know runs for itself.

@@ -196,6 +196,9 @@ func (s *Session) keepSnapshot(scratch, path string) error {
 		return err
 	}
 	defer dir.Close()
+	if s.toolJail != nil {
+		defer s.toolJail.MakeForTool(path)()
+	}
 	f, err := dir.OpenFile(filepath.Base(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
