@@ -113,9 +113,7 @@ func (j *Jail) checkLayers(cause error) error {
 
 func (j *Jail) withoutNamespaces(cause error) error {
 	j.layers.Namespaces, j.layers.MaskedProc = false, strings.Contains(cause.Error(), errMaskedProc.Error()) // the keeper sends only text
-	if j.purpose.tool {
-		return fmt.Errorf("refusing to run without a jail: %w.\n%s", cause, namespaceRemedy)
-	} else if err := j.checkLayers(cause); err != nil {
+	if err := j.checkLayers(cause); err != nil {
 		return err
 	}
 	return j.startKeeper()
