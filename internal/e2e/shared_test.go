@@ -142,10 +142,11 @@ func TestKillingABareCallEndsItsProcessesAndNoOthers(t *testing.T) {
 
 func TestKillingACallUnderRunEndsItsProcessesAndNoOthers(t *testing.T) {
 	m := newMachine(t, "SCRIPT="+escapes)
-	run := m.start("ua", "run", "--", "sh", "-c", `$SHELL -c "sleep 610 &"; $SHELL -c "$SCRIPT"; sleep 613`)
+	run := m.start("ua", "run", "--", "sh", "-c", `printf %s $SHELL > shell; $SHELL -c "sleep 610 &"; $SHELL -c "$SCRIPT"; sleep 613`)
 	m.awaitCount("sleep 611", 1)
 	m.awaitCount("sleep 612", 1)
-	m.kill(m.processes("/run/ua/bin/bash -c as-build")[0])
+	shell, _ := os.ReadFile(filepath.Join(m.ws, "shell"))
+	m.kill(m.processes(string(shell) + " -c as-build")[0])
 	m.checkOnlyThatCallEnded()
 
 	// A crash of the supervisor takes the tool and the jobs with it, and blocks nothing.
