@@ -78,8 +78,8 @@ func (l Layers) Weaker() (lost []string, remedy string) {
 			"unless sandbox.tmp is \"private\", commands read and write all in the host's /tmp and /dev/shm",
 			"the jail's servers take ports of the host's loopback, where its programs reach them",
 			"processes stay if the jail's keeper is killed from outside",
-			"under `ua run`, a tool's temporary files lie in its real state until the run ends, where that tool may find them if it runs without ua meanwhile",
-			"commands have no UDP, there is no System V IPC and no file rule, and `ua allow` shows a path only to the next jail",
+			"under `ua run`, a tool's temporary files lie in its real state until the run ends, where one started outside ua may find them",
+			"commands have no UDP, there is no System V IPC, most file rules refuse to run unless they only deny changes, and `ua allow` shows a path only to the next jail",
 		}
 		if l.MaskedProc {
 			return lost, procRemedy

@@ -21,6 +21,8 @@ const (
 	ByNothing Holder = "none"   // it allows, or the jail refuses all of it anyway
 	ByMounts  Holder = "mounts" // at no cost
 	ByFUSE    Holder = "fuse"
+	// BySupervisor stands for mounts, with Landlock, in a jail that has none.
+	BySupervisor Holder = "supervisor"
 )
 
 // HeldRule is a file rule with its links resolved, and what enforces it.
@@ -45,14 +47,14 @@ func (u unheld) refusal(format string, args ...any) error {
 	return fmt.Errorf("refusing to run: cannot enforce the file rule at %s: %s. %s", u.source, u.why, fmt.Sprintf(format, args...))
 }
 
-// checkRulesCanHold refuses a jail that has no mounts of its own.
+// checkRulesCanHold refuses a jail that has neither mounts nor what stands in for them.
 func (j *Jail) checkRulesCanHold(policy filerule.Policy) error {
 	for r := range policy.Restricting() {
 		if j.mode == Off {
 			return unheld{r.Source, "the jail is off"}.refusal("Turn it on with sandbox.enabled and sandbox.mode, or remove the rule.")
 		} else if j.layers.Seatbelt() {
 			return unheld{r.Source, "file rules need Linux"}.refusal("Remove the rule, or use sandbox.denied_paths.")
-		} else if !j.layers.Namespaces {
+		} else if !j.layers.Namespaces && (!j.layers.OnHost() || j.layers.Landlock == 0) {
 			return unheld{r.Source, "there are no user namespaces"}.refusal("Remove the rule, or enable them.\n%s", namespaceRemedy)
 		}
 	}
@@ -73,8 +75,46 @@ func (p *planner) addRules() error {
 	for _, rule := range slices.Concat(r.policy...) {
 		r.held = append(r.held, HeldRule{rule, p.holderOf(rule)})
 	}
-	p.addRuleMounts()
+	if p.addRuleMounts(); p.spec.unmounted {
+		return p.checkRulesUnmounted()
+	}
 	return nil
+}
+
+// checkRulesUnmounted refuses the rules that could be got around without mounts. The
+// supervisor makes every change itself, but only Landlock keeps a file from being read.
+func (p *planner) checkRulesUnmounted() error {
+	refuse := func(source, why, remedy string) error {
+		return unheld{source, why}.refusal("%s, or enable user namespaces.\n%s", remedy, namespaceRemedy)
+	}
+	if u := p.ruled.served; u != nil {
+		return refuse(u.source, u.why+", so it needs FUSE, and that needs user namespaces", "Change the rule")
+	}
+	for rule := range p.ruled.policy.Restricting() {
+		for _, pattern := range rule.Patterns {
+			if p.spec.SharedTmp && pattern.Touches("/dev/shm") {
+				return refuse(rule.Source, "without user namespaces commands have the host's /dev/shm", `Set sandbox.tmp = "private"`)
+			} else if rule.Ops&filerule.Read != 0 && p.canBeRaced(pattern.Base) {
+				return refuse(rule.Source, "without user namespaces a hostile program could race the check that hides "+pattern.String(), "Name it in sandbox.denied_paths if that is enough")
+			}
+		}
+	}
+	for _, at := range p.ruled.points {
+		if f := p.resolve(at.path); at.guard.Kind == mask && (f.dir || !f.exists) {
+			return refuse(at.source, "without user namespaces only a file that exists can be hidden whole in "+filepath.Dir(at.path), "Name it in sandbox.denied_paths if that is enough")
+		}
+	}
+	return nil
+}
+
+// canBeRaced tells a path at or below one of the host's that Landlock leaves writable, and so readable.
+func (p *planner) canBeRaced(path string) bool {
+	for _, e := range p.layout {
+		if e.Kind == bind && e.Source == e.Path && e.Writer != never && fspath.Within(path, e.Path) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *planner) findHolder(rule filerule.Rule, above []filerule.Rule) error {
@@ -183,6 +223,8 @@ func (p *planner) holderOf(rule filerule.Rule) Holder {
 		case rule.Action == filerule.Allow || len(p.windows(rule, pattern)) == 0:
 		case p.ruled.served != nil && !p.mattersOutside(rule, pattern):
 			return ByFUSE
+		case p.spec.unmounted:
+			by = BySupervisor
 		default:
 			by = ByMounts
 		}

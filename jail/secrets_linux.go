@@ -51,7 +51,7 @@ func (w *watchlist) watch(p *planner) {
 		}
 	}
 	for _, at := range p.ruled.points {
-		if _, known := w.ruled[at.guard]; !known && at.guard.Path != "" {
+		if _, known := w.ruled[at.guard]; !known && at.guard.Path != "" && !p.spec.unmounted { // without mounts a rule holds for the name
 			w.ruled[at.guard] = identityOf(at.path)
 		}
 	}

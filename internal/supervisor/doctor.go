@@ -70,7 +70,7 @@ type FileRule struct {
 }
 
 func (r FileRule) String() string {
-	how := map[jail.Holder]string{jail.ByMounts: "by mounts", jail.ByFUSE: "by FUSE", jail.ByNothing: "the jail allows none of that anyway"}[r.HeldBy]
+	how := map[jail.Holder]string{jail.ByMounts: "by mounts", jail.ByFUSE: "by FUSE", jail.BySupervisor: "by the supervisor and Landlock", jail.ByNothing: "the jail allows none of that anyway"}[r.HeldBy]
 	if r.Action == filerule.Allow.String() {
 		how = "it only shadows the rules below it"
 	}
