@@ -54,6 +54,9 @@ func (t *HeldTool) standInForNamespaces(h *seccomp.Handlers) {
 	}
 	g.Replaced = func(path string, before, after []byte) { told.Replaced(cmp.Or(l.copies[path], path), before, after) }
 
+	// Until its first program has started the process has the keeper's memory, which is closed to an ordinary user.
+	exec := h.Exec
+	h.Started = func(pid int) { _ = exec(Exec{PID: pid}) } // the user has named that one
 	h.Sockets = j.sockets
 	h.Signal = func(s seccomp.Signal) (bool, error) {
 		return j.deliver(s, &family{}, func(d Delivery) (syscall.Signal, bool) { return d.Signal, !d.Target.Closed() })

@@ -250,7 +250,7 @@ func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 		"a --url": {stderr: "needs an argument", status: 125},
 	} {
 		if weaker() && strings.Contains(command, "test -e") { // there a hidden file is seen to exist
-			command = "a -- cat ../home/papers/p.txt"
+			command = "a -- cat ../home/papers"
 		}
 		cmd := m.command("ua", strings.Fields("mcp run "+command)...)
 		_, err := cmd.StdinPipe()

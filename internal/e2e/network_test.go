@@ -258,9 +258,6 @@ func (in *island) upstream(t *testing.T) {
 	m.sh("--allow write", "./npm https://npm.corp/", 0, "hello from npm.corp", "!decoy")
 	m.sh("--allow write", "./npm https://other.corp/", failure, "rule registries")
 
-	if weaker() {
-		return
-	}
 	// Under ua run the mirrors and the proxy are the launch's, and not a call's.
 	m.expect("a call's own", m.run(m.command("ua", "run", "--allow", "write", "--", "sh", "-c",
 		`echo "tool $HTTPS_PROXY" >&2; npm_config_registry=https://mine.example/ $SHELL -c './npm https://npm.corp/ https://mine.example/' > out; grep -c decoy out; grep hello out`)),

@@ -56,7 +56,7 @@ func TestOnUbuntuWithLandlock2(t *testing.T) {
 
 // Docker's filter has the supervisor make a tool's sockets, below Landlock ABI 9.
 func TestRunInDocker(t *testing.T) {
-	inContainer(t, "docker", "^(TestRun|TestRunOnLandlock2|TestWeakerRun|TestWeakerRunOnLandlock2|"+weakerRunTests+")$", outsideTmp)
+	inContainer(t, "docker", "^(TestRun|TestWeakerRun|TestWeakerRunOnLandlock2|"+weakerRunTests+")$", outsideTmp)
 }
 
 func TestRunOnUbuntu(t *testing.T) {
@@ -64,7 +64,7 @@ func TestRunOnUbuntu(t *testing.T) {
 }
 
 const weakerRunTests = "TestAHundredParallelCallsUnderRun|TestKillingACallUnderRunEndsItsProcessesAndNoOthers|TestTheToolKeepsItsTerminal|TestTheEndOfARunSparesTheUsersJobs|" +
-	"TestOfficialSDKsThroughTheGateway|TestTheToolHoldsAStandIn|TestABudgetStopsARun|TestLimitsHoldUnderEveryFrontEnd|" +
+	"TestTheToolHoldsAStandIn|TestNoSecretPassesTheGateway|TestABudgetStopsARun|TestLimitsHoldUnderEveryFrontEnd|" +
 	"TestServerFilesystemIsHeldByItsJail|TestAServerGetsOnlyItsOwnGrants|TestAServerUnderRunGetsAJailOfItsOwn|TestAServerThatCannotStartSaysWhy"
 
 func TestNetworkInDocker(t *testing.T) {

@@ -95,7 +95,7 @@ func (t *toolRun) exec(e jail.Exec) error {
 // takeOver has ua start in the place of a real shell, where no mount puts it there.
 func (t *toolRun) takeOver(e jail.Exec) error {
 	self, err := os.Executable()
-	if err == nil {
+	if e.MayWait(); err == nil {
 		err = e.Replace(self)
 	}
 	if err != nil {

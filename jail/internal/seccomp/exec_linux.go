@@ -43,7 +43,9 @@ func execveat(c *call, h Handlers) (int, error) {
 func (c *call) announce(h Handlers, dir, first int) (err error) {
 	path, args, env := c.args[first], c.args[first+1], c.args[first+2]
 	e := Exec{Env: func() []string { return c.texts(env) }, MayWait: c.stepAside, Replace: func(other string) error { return c.replacePath(first, other) }}
-	if e.Path, err = c.pathAt(dir, path); err != nil || h.Exec == nil {
+	if e.Path, err = c.pathAt(dir, path); errors.Is(err, unix.EPERM) && h.SharedNetwork && h.Guard.OnHost {
+		return err // a tool whose memory is closed could start a real shell unseen
+	} else if err != nil || h.Exec == nil {
 		return errContinue
 	}
 	if e.Path == "/proc/self/exe" {
