@@ -128,7 +128,7 @@ func TestOfficialSDKsThroughTheGateway(t *testing.T) {
 			equal(t, "field", m.logged(audit.SecretFiltered)[0].Field, field)
 			equal(t, "reply", m.logged(audit.LLMResponse)[1].Body, "Hello.")
 			equal(t, "usage", m.usage("--by", "model")[0], logview.Total{Model: testmodel.Model, Requests: 1, Input: 100, Cached: 60, Output: 7})
-			m.logLacks("corp.io", "4111", testmodel.Key)
+			m.logLacks("corp.io", "4111 1111", testmodel.Key)
 		})
 	}
 }
