@@ -39,7 +39,7 @@ func (j *Jail) Environ(env []string) []string {
 		env = append(environ.Set(env, "GIT_CONFIG_COUNT", strconv.Itoa(n+1)), fmt.Sprintf("GIT_CONFIG_KEY_%d=core.checkStat", n), fmt.Sprintf("GIT_CONFIG_VALUE_%d=minimal", n))
 	}
 	env = environ.Set(env, "UA_SCRATCH", j.Locate(scratchDir))
-	if tmp := environ.Get(env, "TMPDIR"); j.Locate("/tmp") != "/tmp" || tmp != "" && !j.everyGrantWrites(tmp) {
+	if tmp := environ.Get(env, "TMPDIR"); j.needsTmpDir(tmp) || tmp != "" && !j.everyGrantWrites(tmp) {
 		env = environ.Set(env, "TMPDIR", j.Locate("/tmp"))
 	}
 	return env
@@ -98,7 +98,7 @@ func (j *Jail) withCaches(env []string) []string {
 
 // toolEnviron is Environ for a tool, whose own cache is part of its state.
 func (j *Jail) toolEnviron(env []string) []string {
-	if tmp := environ.Get(env, "TMPDIR"); j.Locate("/tmp") != "/tmp" || tmp != "" && (!j.planned().shows(tmp) || j.planned().holder(tmp).Writer != Read) {
+	if tmp := environ.Get(env, "TMPDIR"); j.needsTmpDir(tmp) || tmp != "" && (!j.planned().shows(tmp) || j.planned().holder(tmp).Writer != Read) {
 		env = environ.Set(env, "TMPDIR", j.Locate("/tmp"))
 	}
 	if cache := filepath.Join(j.planned().home, toolScraps[0]); j.Locate(cache) != cache {
@@ -108,6 +108,11 @@ func (j *Jail) toolEnviron(env []string) []string {
 		env = environ.Set(env, v[0], j.Locate(cacheDir)+v[1])
 	}
 	return env
+}
+
+// needsTmpDir tells a jail whose /tmp lies elsewhere, or whose /var/tmp only looks writable: SQLite would choose that.
+func (j *Jail) needsTmpDir(given string) bool {
+	return j.Locate("/tmp") != "/tmp" || given == "" && j.layers.OnHost()
 }
 
 // Scratch returns the directories that every grant may write.
