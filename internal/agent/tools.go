@@ -90,7 +90,7 @@ var tools = []tool{{
 	bashHooks: true, commandMarks: []string{"CODEX_CI", "CODEX_THREAD_ID", "CODEX_TOOL_CALL_ID"},
 	keys:    []string{"OPENAI_*", "CODEX_API_KEY", "AZURE_OPENAI_*"},
 	state:   []string{"$DIR"},
-	private: []string{"$DIR/shell_snapshots", "$DIR/tmp", "$DIR/tmp/arg0", "$DIR/.tmp"},
+	private: []string{"$DIR/shell_snapshots", "$DIR/tmp", "$DIR/tmp/arg0-linux", "$DIR/.tmp"},
 	fixed: []string{
 		"$DIR/hooks.json", "$DIR/hooks", "$DIR/.env", "$DIR/AGENTS.md", "$DIR/AGENTS.override.md", "$DIR/rules", "$DIR/prompts",
 		"$DIR/agents", "$DIR/skills", "$DIR/plugins", "$DIR/packages", "$DIR/managed_config.toml", "$DIR/*.config.toml",
