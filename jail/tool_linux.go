@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/unixagent/ua/internal/fspath"
@@ -35,6 +36,7 @@ type HeldTool struct {
 	spec     Spec
 	listener *os.File
 	reports  *wire.Conn
+	sending  sync.RWMutex // is held for reading while the supervisor sends one of the tool's signals
 }
 
 // HoldTool builds a tool's jail. The tool gets the streams as they are, a
@@ -85,6 +87,9 @@ func (t *HeldTool) Wait() (syscall.WaitStatus, error) {
 	if _, err := t.reports.Receive(&a); err != nil {
 		return 0, fmt.Errorf("the keeper of the tool's jail has gone: %w", err)
 	}
+	// The caller may stop itself now. The rest of the tool's group would then be stopped only once it goes on.
+	t.sending.Lock()
+	defer t.sending.Unlock()
 	return a.Status, nil
 }
 

@@ -59,6 +59,8 @@ func (t *HeldTool) standInForNamespaces(h *seccomp.Handlers) {
 	h.Started = func(pid int) { _ = exec(Exec{PID: pid}) } // the user has named that one
 	h.Sockets = j.sockets
 	h.Signal = func(s seccomp.Signal) (bool, error) {
+		t.sending.RLock()
+		defer t.sending.RUnlock()
 		return j.deliver(s, &family{}, func(d Delivery) (syscall.Signal, bool) { return d.Signal, !d.Target.Closed() })
 	}
 }

@@ -60,7 +60,7 @@ func TestRunInDocker(t *testing.T) {
 }
 
 func TestRunOnUbuntu(t *testing.T) {
-	inContainer(t, "ubuntu", "^(TestRunOnLandlock2|TestWeakerRunOnLandlock2|TestTheToolKeepsItsTerminal)$", outsideTmp)
+	inContainer(t, "ubuntu", "^(TestRunOnLandlock2|TestWeakerRunOnLandlock2|TestTheToolKeepsItsTerminal|TestAToolThatSuspendsItsGroupResumes)$", outsideTmp)
 }
 
 const weakerRunTests = "TestAHundredParallelCallsUnderRun|TestKillingACallUnderRunEndsItsProcessesAndNoOthers|TestTheToolKeepsItsTerminal|TestTheEndOfARunSparesTheUsersJobs|" +
@@ -118,6 +118,23 @@ except OSError:
 	equal(t, "the user's jobs", len(m.processes("sleep 620")), 1)
 	user.Type("kill %1\r")
 	m.awaitCount("sleep 620", 0)
+}
+
+// Below Landlock ABI 6 the supervisor sends a tool's signals, and must not stop half way.
+func TestAToolThatSuspendsItsGroupResumes(t *testing.T) {
+	if !weaker() {
+		return
+	}
+	testenv.Need(t, "bash", "perl")
+	m := newMachine(t, "PS1=host$ ", "UA_ALLOW=write", "UA_LANDLOCK_ABI=2")
+	m.write("tool", "#!/bin/sh\nfor i in $(seq 100); do sleep 630 & done\nperl -e 'kill TSTP => 0; print qq(resumed\\n)'\n")
+	user, _ := m.atTerminal("bash", "--norc", "--noprofile", "-i")
+	user.Expect("host$ ")
+	user.Type("ua run -- ./tool\r")
+	user.Expect("Stopped")
+	user.Type("fg\r")
+	user.Expect("resumed")
+	m.awaitCount("sleep 630", 0)
 }
 
 func TestBesideAnotherListener(t *testing.T) {
