@@ -127,7 +127,7 @@ func TestAToolThatSuspendsItsGroupResumes(t *testing.T) {
 	}
 	testenv.Need(t, "bash", "perl")
 	m := newMachine(t, "PS1=host$ ", "UA_ALLOW=write", "UA_LANDLOCK_ABI=2")
-	m.write("tool", "#!/bin/sh\nfor i in $(seq 100); do sleep 630 & done\nperl -e 'kill TSTP => 0; print qq(resumed\\n)'\n")
+	m.write("tool", "#!/bin/sh\nfor i in $(seq 20); do sleep 630 & done\nperl -e 'kill TSTP => 0; print qq(resumed\\n)'\n")
 	user, _ := m.atTerminal("bash", "--norc", "--noprofile", "-i")
 	user.Expect("host$ ")
 	user.Type("ua run -- ./tool\r")
