@@ -100,6 +100,8 @@ func (p *planner) addStores() {
 			p.setVariable(s.variable, path)
 		case s.name == hookStore && c.unmounted:
 			p.lendHooks(path)
+		case s.name == goPrograms && c.unmounted:
+			p.lendPrograms(path)
 		case s.name == goStore && p.layout[cacheDir+"/"+goStore].Kind != layered:
 			if _, ok := p.show(path); ok {
 				c.goModules = path
@@ -133,6 +135,21 @@ func (p *planner) lendHooks(store string) {
 		defer cache.Close()
 		next := filepath.Join(hookStore, "next-"+rand.Text())
 		_ = errors.Join(cache.MkdirAll(hookStore, 0o700), cache.WriteFile(next, list, 0o600), cache.Rename(next, hookStore+"/db.db")) // or it installs them itself
+	}
+}
+
+// lendPrograms links the host's Go programs into the jail's GOPATH, where makefiles look for them.
+func (p *planner) lendPrograms(store string) {
+	programs, _ := os.ReadDir(store)
+	if _, shown := p.show(store); !shown {
+		return
+	}
+	if cache, err := os.OpenRoot(p.layout[cacheDir].Source); err == nil {
+		defer cache.Close()
+		_ = cache.MkdirAll(goPrograms, 0o700) // or go installs them again
+		for _, program := range programs {
+			_ = cache.Symlink(filepath.Join(store, program.Name()), filepath.Join(goPrograms, program.Name())) // the jail's own stays
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -111,6 +112,6 @@ func mayHoldLink(dir string, most int) bool {
 	}
 	defer f.Close()
 	entries, err := f.ReadDir(most)
-	return err != nil && err != io.EOF || len(entries) == most ||
+	return err != nil && !errors.Is(err, io.EOF) || len(entries) == most ||
 		slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Type() == fs.ModeSymlink })
 }

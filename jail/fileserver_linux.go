@@ -62,9 +62,9 @@ func (j *Jail) serveWorkspace(p *planner) error {
 		return err
 	}
 	defer peer.Close()
-	a, files, err := j.ask(order{Op: opServe, Paths: []string{p.spec.Workspace}}, peer)
+	_, files, err := j.ask(order{Op: opServe, Paths: []string{p.spec.Workspace}}, peer)
 	if err != nil {
-		if urgent.Close(); a.Blocked {
+		if urgent.Close(); errors.Is(err, errNoNamespaces) {
 			return needs.refusal("%v.\n%s", err, namespaceRemedy)
 		}
 		return needs.refusal("The kernel does not give it to a user namespace (%v): change the rule.", err)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -112,7 +113,7 @@ func (j *Jail) checkLayers(cause error) error {
 }
 
 func (j *Jail) withoutNamespaces(cause error) error {
-	j.layers.Namespaces, j.layers.MaskedProc = false, strings.Contains(cause.Error(), errMaskedProc.Error()) // the keeper sends only text
+	j.layers.Namespaces, j.layers.MaskedProc = false, errors.Is(cause, errMaskedProc)
 	if err := j.checkLayers(cause); err != nil {
 		return err
 	}
@@ -150,10 +151,10 @@ func (j *Jail) Build(spec Spec, streams [3]*os.File) (*wire.Conn, error) {
 		worker.Close()
 		return nil, err
 	}
-	a, files, err := j.ask(build)
+	_, files, err := j.ask(build)
 	if err != nil {
 		worker.Close()
-		if !a.Blocked {
+		if !errors.Is(err, errNoNamespaces) {
 			return nil, fmt.Errorf("building the jail: %w", err)
 		}
 		if err := j.retreat(err); err != nil {
@@ -242,7 +243,7 @@ func (j *Jail) ask(o order, files ...*os.File) (a answer, given []*os.File, err 
 	}
 	if a.Error != "" {
 		wire.CloseAll(given)
-		return a, nil, errors.New(a.Error)
+		return a, nil, a.failure()
 	}
 	return a, given, nil
 }
@@ -345,9 +346,14 @@ func (j *Jail) Close() {
 		return
 	}
 	defer j.meter.close()
-	j.Kill()
+	if j.vacated && j.server == nil {
+		// The keeper ends when its socket closes. If our own exit does that, the caller does not wait for a core.
+		time.AfterFunc(5*time.Millisecond, func() { j.conn.Close() })
+	} else {
+		j.Kill()
+		j.conn.Close()
+	}
 	j.caches.release()
-	j.conn.Close()
 	j.gate.Close()
 	j.granting.Lock()
 	for key, files := range j.grants {

@@ -31,59 +31,6 @@ const (
 	programFD     = 5 // of a worker that starts ahead of the tree
 )
 
-// order is everything that a supervisor asks of its keeper.
-type order struct {
-	Op      op
-	Layers  Layers
-	Entries []entry
-	Self    string
-	Access  Access
-	Signal  int
-	Worker  int
-	Tag     uint64
-	Freeze  bool
-	Socket  socketKind
-	Paths   []string
-
-	Tool        Command
-	Protections []entry
-}
-
-type op uint8
-
-const (
-	opBegin     op = iota + 1 // Layers, Self, the worker's streams and socket; has no answer
-	opBuild                   // Layers, Entries, Self; gives the root, the input and a diagnostic socket
-	opGrant                   // Access, Entries (the protections); gives a ruleset and a mount namespace
-	opSignal                  // Signal, for the worker's process group
-	opSignalAll               // Signal, for every process in the jail
-	opWait                    // gives the worker's Status once it has ended
-	opMask                    // Entries, to hide or show again in every view
-	opProbe                   // Tool, and its output; gives its pidfd
-	opCut                     // Entries, Access, Protections, Paths; builds a tree only to give mounts of it
-	opGraft                   // Entries, Paths, and those mounts
-	opSocket                  // Socket; gives one in the jail's network
-	opLastID                  // gives the process id that was given out last, as Worker
-	opForget                  // what the overlays have looked up
-	opServe                   // Paths (the workspace), and a socket for opSignalAll; gives the FUSE device, the directory under it, and /proc
-
-	opShare      // as opBuild, with no worker; gives the root and a diagnostic socket
-	opSeat       // the socket of one more worker; gives its number as Worker, its Tag, and the namespace that this stands for
-	opSignalSeat // Signal, for all that has the Tag; Freeze, to stop the others meanwhile
-	opSeatStatus // Worker; gives its Status, if a signal has ended it
-
-	opHoldTool  // as opBuild, with a Tool and its Protections; gives the root, the input and the tool's listener
-	opStartTool // a socket, for a Status whenever the tool stops or ends
-)
-
-type answer struct {
-	Error   string
-	Blocked bool // the error is that user namespaces are of no use here
-	Status  syscall.WaitStatus
-	Worker  int
-	Tag     uint64
-}
-
 // keeper is the jail's process 1. It owns the namespaces and the mounts, takes
 // orders from the supervisor alone, and never reads a script.
 type keeper struct {
@@ -127,7 +74,7 @@ func Keep() error {
 		var a answer
 		given, err := k.obey(o, files, &a)
 		if err != nil {
-			a.Error, a.Blocked = err.Error(), errors.Is(err, errNoNamespaces)
+			a.fail(err)
 		}
 		_ = conn.Send(a, given...) // a supervisor that has gone shows in the next Receive
 		wire.CloseAll(given)

@@ -39,8 +39,8 @@ func (j *Jail) buildWhole(kind op, spec Spec, streams []*os.File, complete func(
 	if complete != nil {
 		complete(&build)
 	}
-	a, files, err := j.ask(build, streams...)
-	if a.Blocked {
+	_, files, err := j.ask(build, streams...)
+	if errors.Is(err, errNoNamespaces) {
 		if err := j.retreat(err); err != nil {
 			return nil, err
 		}

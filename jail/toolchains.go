@@ -102,6 +102,7 @@ type store struct {
 }
 
 const (
+	goPrograms = "go/bin"
 	goStore    = "go/pkg/mod"
 	hookStore  = "pre-commit"
 	mavenStore = "m2/repository"
@@ -110,7 +111,7 @@ const (
 
 var stores = []store{
 	{goStore, "$GOMODCACHE " + goEnv + ":GOMODCACHE $GOPATH/pkg/mod " + goEnv + ":GOPATH/pkg/mod ~/go/pkg/mod", "GOMODCACHE"},
-	{"go/bin", "$GOPATH/bin ~/go/bin", ""},
+	{goPrograms, "$GOPATH/bin ~/go/bin", ""},
 	{"npm/_cacache", "$npm_config_cache/_cacache $NPM_CONFIG_CACHE/_cacache ~/.npmrc:cache/_cacache ~/.npm/_cacache", ""},
 	{"pnpm-store", "$pnpm_config_store_dir ~/.npmrc:store-dir $XDG_CONFIG_HOME/pnpm/rc:store-dir $PNPM_HOME/store $XDG_DATA_HOME/pnpm/store", "pnpm_config_store_dir"},
 	{"pnpm", "$XDG_CACHE_HOME/pnpm", ""},

@@ -33,20 +33,24 @@ func (s *shell) leaveJobs(report *wire.Request) *wire.Request {
 		signal.Reset(slices.DeleteFunc([]os.Signal{unix.SIGTERM, unix.SIGHUP}, signal.Ignored)...)
 		return report
 	}
-	// The caller waits for the end of the output, and need not wait for ours.
-	os.Stdout.Close()
-	os.Stderr.Close()
+	endOutput()
 	return report
 }
 
-// linger keeps a shared jail's worker for as long as its jobs run. With none it
-// still waits a moment: taking a process down would hold up the client's exit.
+// endOutput is for a caller that waits for the end of the output, and need not wait for ours.
+func endOutput() {
+	os.Stdout.Close()
+	os.Stderr.Close()
+}
+
+// linger keeps a shared jail's worker for as long as its jobs run. With none, any worker
+// still waits a moment: taking a process down would hold up the call's exit.
 func (s *shell) linger(report wire.Request) {
 	const moment = 3 * time.Millisecond
 	switch {
 	case report.Spares && report.Jobs:
 		s.jobs.running.Wait()
-	case report.Spares:
+	case report.Spares, report.Vacant && !s.nested:
 		time.Sleep(moment)
 	}
 }

@@ -245,7 +245,9 @@ func (s *shell) exit(end ending) *wire.Request {
 	}()
 	select {
 	case <-done:
-		report.Vacant = !s.cell.Inhabited()
+		if report.Vacant = !s.cell.Inhabited(); report.Vacant && !s.nested {
+			endOutput()
+		}
 	case <-time.After(jobGrace):
 		report.Jobs = true
 	}

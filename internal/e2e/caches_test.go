@@ -61,6 +61,12 @@ func TestTheHostsDownloadsNeverChange(t *testing.T) {
 			}
 			m.write("poison", "#!/bin/sh\ncd \"$1\" && printf jail >> changed && rm -r deleted dir && mkdir dir && echo new > dir/new\n")
 			before, inside := m.contents(), `"`+c.inside+`"`
+			if weaker() { // there are no layers, and the jail has stores of its own
+				m.sh("--allow write", "as-build ./poison "+inside+"; as-write ./poison ~/'"+c.host+"'", failure)
+				equal(t, "the home", m.contents(), before)
+				m.outside("./poison ~/'" + c.host + "'")
+				return
+			}
 			m.sh("", "as-read ./poison "+inside+" || as-build true && as-read ./poison "+inside, failure, "Read-only file system")
 			m.sh("", "as-build ./poison "+inside, 0)
 			// What the jail has written lasts, and what it has deleted of the host's is back.

@@ -292,7 +292,9 @@ func TestRuntimesThatReserveMuchRunUnderTheDefaults(t *testing.T) {
 	} {
 		t.Run(program, func(t *testing.T) {
 			testenv.Need(t, program)
-			equal(t, program, limitedMachine(t, "").shell(script), result{stdout: "ok\n"})
+			m := limitedMachine(t, "")
+			m.shell("true") // a weaker jail says so once
+			equal(t, program, m.shell(script), result{stdout: "ok\n"})
 		})
 	}
 }

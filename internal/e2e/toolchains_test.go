@@ -92,6 +92,9 @@ func installations() map[string]installation {
 
 func TestToolchainsInTheHome(t *testing.T) {
 	for name, c := range installations() {
+		if name == "mise" && weaker() {
+			continue // it takes mounts
+		}
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t)
 			for file, text := range c.files {

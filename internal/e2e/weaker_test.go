@@ -48,6 +48,10 @@ func TestInDocker(t *testing.T) {
 	inContainer(t, "docker", "^(TestJail|TestWork|TestUndo|TestWeaker|"+weakerTests+")$", outsideTmp)
 }
 
+func TestToolchainsInDocker(t *testing.T) {
+	inContainer(t, "docker", "^(TestToolchainsInTheHome|TestTheHostsDownloadsNeverChange|TestRuntimesThatReserveMuchRunUnderTheDefaults)$", outsideTmp)
+}
+
 func TestInDockerUnderTmp(t *testing.T) { inContainer(t, "docker", "^TestCLI$", "TMPDIR=/tmp") }
 
 func TestOnUbuntuWithLandlock2(t *testing.T) {
@@ -77,7 +81,7 @@ func TestNetworkInDocker(t *testing.T) {
 const weakerTests = "TestAHundredParallelBareCalls|TestKillingABareCallEndsItsProcessesAndNoOthers|TestACrashedSupervisorBlocksNoBareCall|" +
 	"TestATimeoutEndsAllOfACallAndNoOthers|TestALimitEndsItsCommandAndNotTheShell|" +
 	"TestProcessesTalkToEachOther|TestTheHostsSocketsAreClosedUnlessGranted|TestTheJailHasItsOwnTerminal|TestKeysAndResizing|TestHangUpEndsTheJail|" +
-	"TestSuspendAndResume|TestAModelFixesAFailingTestWithOneQuestion"
+	"TestBinaryDataPassesThrough|TestAQuestionShowsWhatRuns|TestSuspendAndResume|TestAModelFixesAFailingTestWithOneQuestion"
 
 func TestWeaker(t *testing.T) {
 	if weaker() {

@@ -15,7 +15,7 @@ import (
 
 const statusFailed = 125
 
-func init() {
+func init() { //nolint:gochecknoinits // see above
 	switch args := jail.Named(os.Args); args[0] {
 	case jail.KeeperName:
 		become(func() (int, error) { return 0, jail.Keep() })

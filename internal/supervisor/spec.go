@@ -73,7 +73,7 @@ func (s *Session) spec() jail.Spec {
 	if slices.ContainsFunc(s.trusted.user.Env, hasProxyPassword) { // it is mostly set there
 		spec.Denied = append(spec.Denied, "/etc/environment")
 	}
-	if spec.SharedTmp { // Claude Code runs git there, which obeys what it finds
+	if spec.SharedTmp || s.jail().Layers().OnHost() && !spec.OwnTmp { // Claude Code runs git there, which obeys what it finds
 		spec.Denied = append(spec.Denied, fmt.Sprintf("/tmp/claude-%d/bash-edit-diff", os.Getuid()))
 	}
 	if s.relay != nil {

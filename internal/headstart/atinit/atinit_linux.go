@@ -8,7 +8,7 @@ import (
 	"github.com/unixagent/ua/internal/headstart"
 )
 
-func init() {
+func init() { //nolint:gochecknoinits // it is the point
 	switch args := os.Args; {
 	case len(args) < 2:
 	case args[0] == headstart.WorkerName:
