@@ -14,7 +14,6 @@ import (
 
 const (
 	Search           = unix.O_SEARCH
-	Populate         = 0
 	SetLock, GetLock = 90, 92 // F_OFD_SETLK and F_OFD_GETLK
 	ErrUnlinkDir     = unix.EPERM
 	ErrNotGranted    = unix.EPERM

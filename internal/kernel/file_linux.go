@@ -11,8 +11,6 @@ import (
 const (
 	// Search opens a directory only to reach what is in it.
 	Search = unix.O_PATH | unix.O_DIRECTORY
-	// Populate asks mmap to read the file at once.
-	Populate = unix.MAP_POPULATE
 	// SetLock and GetLock are for locks that belong to an open file, not to a process.
 	SetLock, GetLock = unix.F_OFD_SETLK, unix.F_OFD_GETLK
 	// ErrUnlinkDir is what unlink says of a directory.

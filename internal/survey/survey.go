@@ -38,20 +38,12 @@ type Survey struct {
 
 	mu      sync.Mutex
 	top     int // the root, held open
-	dirs    []dir
-	indexed map[string]bool // built when first needed
-	cursor  int             // where the last refresh ran out of time
-	entries int             // listed in this one
+	dirs    dirs
+	places  map[string]int // in dirs, by path; built when first needed
+	cursor  int            // where the last refresh ran out of time
+	entries int            // listed in this one
 	changed bool
 	files   map[string]verdict
-}
-
-// dir is a directory as it was last listed. Its path is from the root.
-type dir struct {
-	path  string
-	inode uint64
-	stamp int64  // its ctime, or 0 if it is yet to be listed
-	noted string // the names of interest in it, each with a slash after it
 }
 
 // Open reads the index that an earlier Survey has left in file, if any. Of a
@@ -62,8 +54,8 @@ func Open(root, file string, isHome bool) (*Survey, error) {
 		return nil, &fs.PathError{Op: "open", Path: root, Err: err}
 	}
 	s := &Survey{root: root, file: file, isHome: isHome, top: top}
-	if !s.load() {
-		s.dirs, s.files, s.cursor = []dir{{path: "."}}, map[string]verdict{}, 0
+	if !s.load(mapped(file)) {
+		s.dirs, s.files, s.cursor = dirs{count: 1, held: map[int]dir{0: {path: "."}}}, map[string]verdict{}, 0
 	}
 	return s, nil
 }
@@ -72,31 +64,35 @@ func Open(root, file string, isHome bool) (*Survey, error) {
 func (s *Survey) Refresh(budget time.Duration) (whole bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.dirs[len(s.dirs)-1].inode == 0 {
+	if s.dirs.unlisted() {
 		budget *= catchingUp
 	}
-	deadline, isNew := time.Now().Add(budget), s.dirs[0].inode == 0
+	deadline, isNew := time.Now().Add(budget), s.dirs.at(0).inode == 0
 	s.entries = 0
 	inTime := func() bool { return isNew && s.entries < firstEntries || time.Now().Before(deadline) }
-	for i := 0; i < len(s.dirs); i++ { // it grows
-		if d := s.dirs[i]; i < nearDirs || d.noted != "" || d.stamp == 0 && inTime() {
+	known, unquiet := s.dirs.count, s.dirs.unquiet()
+	for i := range min(known, nearDirs) {
+		s.visit(i)
+	}
+	for _, i := range unquiet {
+		if i >= nearDirs && (s.dirs.at(i).noted != "" || inTime()) {
 			s.visit(i)
 		}
 	}
-	whole = true
-	for far, seen := len(s.dirs)-nearDirs, 0; seen < far; seen++ {
+	for i := known; i < s.dirs.count && (i < nearDirs || inTime()); i++ { // it grows
+		s.visit(i)
+	}
+	for far, seen := s.dirs.count-nearDirs, 0; seen < far; seen++ {
 		if seen >= nearDirs && !inTime() {
-			whole = false
-			break
+			return false
 		}
 		s.cursor = (s.cursor + 1) % far
-		grown := len(s.dirs)
-		for s.visit(nearDirs + s.cursor); grown < len(s.dirs) && inTime(); grown++ {
+		grown := s.dirs.count
+		for s.visit(nearDirs + s.cursor); grown < s.dirs.count && inTime(); grown++ {
 			s.visit(grown)
 		}
 	}
-	s.dirs = slices.DeleteFunc(s.dirs, func(d dir) bool { return d.path == "" })
-	return whole && !slices.ContainsFunc(s.dirs, func(d dir) bool { return d.inode == 0 })
+	return !s.dirs.unlisted()
 }
 
 // Look lists a directory now, whether or not the index has come to it.
@@ -110,25 +106,25 @@ func (s *Survey) Look(directory string) {
 	s.look(path.Clean(relative))
 }
 
-func (s *Survey) look(relative string) {
-	s.add(relative)
-	s.visit(slices.IndexFunc(s.dirs, func(d dir) bool { return d.path == relative }))
-}
+func (s *Survey) look(relative string) { s.visit(s.add(relative)) }
 
-func (s *Survey) add(relative string) {
-	if s.indexed == nil {
-		s.indexed = make(map[string]bool, len(s.dirs))
-		for _, d := range s.dirs {
-			s.indexed[d.path] = true
+// add returns a directory's place, which it makes if there is none.
+func (s *Survey) add(relative string) int {
+	if s.places == nil {
+		s.places = make(map[string]int, s.dirs.count)
+		for i := range s.dirs.count {
+			s.places[s.dirs.at(i).path] = i
 		}
 	}
-	if !s.indexed[relative] {
-		s.indexed[relative], s.dirs = true, append(s.dirs, dir{path: relative})
+	if _, known := s.places[relative]; !known {
+		s.places[relative] = s.dirs.count
+		s.dirs.add(dir{path: relative})
 	}
+	return s.places[relative]
 }
 
 func (s *Survey) visit(i int) {
-	d := s.dirs[i]
+	d := s.dirs.at(i)
 	var st unix.Stat_t
 	if d.path == "" || unix.Fstatat(s.top, d.path, &st, unix.AT_SYMLINK_NOFOLLOW) == nil && st.Ino == d.inode && st.Ctim.Nano() == d.stamp {
 		return
@@ -136,8 +132,8 @@ func (s *Survey) visit(i int) {
 	began := time.Now()
 	entries, err := s.list(d.path)
 	if isGone(err) && i > 0 {
-		delete(s.indexed, d.path)
-		s.dirs[i], s.changed = dir{}, true
+		delete(s.places, d.path)
+		s.dirs.held[i], s.changed = dir{}, true
 		return
 	}
 	// Another change within the same tick of the clock would go unnoticed.
@@ -150,7 +146,9 @@ func (s *Survey) visit(i int) {
 	} else if !strings.Contains("/"+d.noted, "/.git/") { // git needs no listing to find one
 		d.noted += ".git/"
 	}
-	s.dirs[i], s.changed = d, s.changed || d != s.dirs[i]
+	if d != s.dirs.at(i) {
+		s.dirs.held[i], s.changed = d, true
+	}
 }
 
 // note adds the directories among some entries, and returns the names of interest.
@@ -208,7 +206,8 @@ func isGone(err error) bool {
 
 // each calls f for every name of interest.
 func (s *Survey) each(f func(parent, name string)) {
-	for _, d := range s.dirs {
+	for _, i := range s.dirs.unquiet() {
+		d := s.dirs.at(i)
 		for name := range strings.FieldsFuncSeq(d.noted, func(r rune) bool { return r == '/' }) {
 			f(d.path, name)
 		}

@@ -102,3 +102,46 @@ func TestADamagedIndexIsMadeAnew(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstVersionsIndexIsKept(t *testing.T) {
+	root, index := t.TempDir(), t.TempDir()+"/index"
+	write(t, root+"/a/.env", "")
+	number := func(n byte) string { return string([]byte{n, 0, 0, 0, 0, 0, 0, 0}) }
+	record := func(path, noted string) string { return path + "\x00" + number(1) + number(1) + noted + "\x00" }
+	write(t, index, firstHeading+number(0)+number(0)+number(2)+record(".", "")+record("a", ".git/"))
+	for _, version := range []string{firstHeading, heading} {
+		text, _ := os.ReadFile(index)
+		s, err := Open(root, index, false)
+		if err != nil || string(text[:len(version)]) != version || !slices.Equal(s.Repositories(), []string{root + "/a/.git"}) {
+			t.Fatalf("%q: %v", text, err)
+		}
+		s.Save()
+	}
+}
+
+func TestDirectoriesComeAndGoUnderOneSurvey(t *testing.T) {
+	root := t.TempDir()
+	s, err := Open(root, t.TempDir()+"/index", false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for round := range 3 {
+		var want []string
+		for i := range 2 * nearDirs {
+			write(t, fmt.Sprintf("%s/%d/%03d/file", root, round, i), "")
+			if i%100 == 0 {
+				want = append(want, fmt.Sprintf("%s/%d/%03d/.git", root, round, i))
+				write(t, want[len(want)-1], "")
+			}
+		}
+		if err := os.RemoveAll(fmt.Sprint(root, "/", round-1)); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(30 * time.Millisecond)
+		whole := s.Refresh(time.Minute)
+		s.Save()
+		if got := slices.Sorted(slices.Values(s.Repositories())); !whole || !slices.Equal(got, want) || s.dirs.count != 2*nearDirs+2 {
+			t.Fatalf("round %d: %v, %d directories, %q", round, whole, s.dirs.count, got)
+		}
+	}
+}
