@@ -330,7 +330,7 @@ func FuzzParse(f *testing.F) {
 		// A value without a node would escape every check.
 		for queue := []*node{root}; len(queue) > 0; queue = append(queue[1:], queue[0].children...) {
 			n := queue[0]
-			if v := reflect.ValueOf(n.value); !v.IsValid() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() != len(n.children) {
+			if v := reflect.ValueOf(n.value); !v.IsValid() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() != len(n.children)+len(n.lines) {
 				t.Fatalf("%q has the value %v and %d nodes", n.name, n.value, len(n.children))
 			}
 		}

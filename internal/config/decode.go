@@ -189,8 +189,8 @@ func appendTo[T any](to *[]T, item func(*T) setter) setter {
 		}
 		var v, zero T
 		set, name := item(&v), "an entry of "+name
-		*to = slices.Grow(*to, len(n.children))
-		for _, element := range n.children {
+		*to = slices.Grow(*to, len(n.children)+len(n.lines))
+		for element := range n.elements {
 			v = zero
 			if err := set(element, name); err != nil {
 				return err

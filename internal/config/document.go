@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -34,6 +35,7 @@ type node struct {
 	value    any // as go-toml decodes it
 	children []*node
 	byName   map[string]*node
+	lines    []int // in place of children, for a list of strings, which can have thousands
 }
 
 type position struct {
@@ -152,11 +154,18 @@ func (o *outliner) descend(n *node, e *unstable.Node) *node {
 }
 
 func (o *outliner) value(n *node, v *unstable.Node) {
+	onlyStrings := true
+	for it := v.Children(); onlyStrings && it.Next(); {
+		onlyStrings = it.Node().Kind == unstable.String
+	}
 	for it := v.Children(); it.Next(); {
 		switch child := it.Node(); v.Kind {
 		case unstable.Array:
-			o.advance(child.Raw)
-			o.value(n.add("", o.position), child)
+			if o.advance(child.Raw); onlyStrings {
+				n.lines = append(n.lines, o.line)
+			} else {
+				o.value(n.add("", o.position), child)
+			}
 		case unstable.InlineTable:
 			o.value(o.descend(n, child), child.Value())
 		}
@@ -179,6 +188,17 @@ func (n *node) fill(value any) {
 			child.fill(v[i])
 		}
 	}
+}
+
+// elements yields those of a list. Each is valid until the next.
+func (n *node) elements(yield func(*node) bool) {
+	element := &node{}
+	for i, line := range n.lines {
+		if element.at, element.value = (position{n.at.file, line}), n.value.([]any)[i]; !yield(element) {
+			return
+		}
+	}
+	slices.Values(n.children)(yield)
 }
 
 // field returns nil if there is no table or it has no such key.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/unixagent/ua/internal/config"
@@ -90,9 +91,11 @@ func jailName(o Options) string {
 // findSupervisor returns nil if there is no supervisor and none is wanted, or none can
 // be had, as on a full disk.
 func findSupervisor(o Options, wanted func() bool) (conn *wire.Conn) {
-	name := jailName(o)
+	nameOfJail := sync.OnceValue(func() string { return jailName(o) })
 	if dir, err := openSocketDir(o.Config, false); err == nil {
-		conn, _ = dir.Dial(name)
+		if sockets, _ := dir.Readdirnames(1); len(sockets) > 0 {
+			conn, _ = dir.Dial(nameOfJail())
+		}
 		dir.Close()
 	}
 	if conn == nil && !wanted() {
@@ -105,6 +108,7 @@ func findSupervisor(o Options, wanted func() bool) (conn *wire.Conn) {
 		return nil
 	}
 	defer dir.Close()
+	name := nameOfJail()
 	var socket *os.File
 	_ = dir.Locked(func() (err error) {
 		if conn, err = dir.DialOrClear(name); err == nil {
