@@ -12,14 +12,8 @@ import (
 func JudgeNested(file string, args, env []string, f Facts) Verdict {
 	// Its caller can give it any name, which only a multi-call program heeds.
 	argv := slices.Concat([]string{file}, args[min(1, len(args)):])
-	resolved, mode, exists := f.Stat(file)
-	stat := f.Stat
-	f.Stat = func(name string) (string, fs.FileMode, bool) {
-		if name == file {
-			return resolved, mode, exists
-		}
-		return stat(name)
-	}
+	f = f.frozen()
+	resolved, _, _ := f.Stat(file)
 	if len(args) > 0 && in(multiCall, path.Base(resolved)) {
 		argv[0] = path.Base(args[0])
 	}
@@ -43,4 +37,31 @@ func JudgeNested(file string, args, env []string, f Facts) Verdict {
 		}
 	}
 	return j.verdict()
+}
+
+// frozen gives the same answer each time, so that two verdicts differ only by their rules, whatever a build changes meanwhile.
+func (f Facts) frozen() Facts {
+	type status struct {
+		resolved string
+		mode     fs.FileMode
+		exists   bool
+	}
+	stat, lookPath, statuses, programs := f.Stat, f.LookPath, map[string]status{}, map[string]string{}
+	f.Stat = func(name string) (string, fs.FileMode, bool) {
+		s, known := statuses[name]
+		if !known {
+			s.resolved, s.mode, s.exists = stat(name)
+			statuses[name] = s
+		}
+		return s.resolved, s.mode, s.exists
+	}
+	if lookPath != nil {
+		f.LookPath = func(name string) string {
+			if _, known := programs[name]; !known {
+				programs[name] = lookPath(name)
+			}
+			return programs[name]
+		}
+	}
+	return f
 }

@@ -158,3 +158,26 @@ func TestNested(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileThatComesOrGoesDoesNotPassForARule(t *testing.T) {
+	for _, existed := range []bool{false, true} {
+		for changesAt := range 6 {
+			looks := 0
+			f := Facts{Workspace: "/w", Home: "/h", Dir: "/w", Rules: []Rule{{Program: "other", Action: Block}}}
+			f.LookPath = func(name string) string { return "/usr/bin/" + name }
+			f.Stat = func(path string) (string, fs.FileMode, bool) {
+				if path != "/w/lock" {
+					return path, 0o755, true
+				}
+				looks++
+				return path, 0o644, existed != (looks > changesAt)
+			}
+			for _, args := range [][]string{{"flock", "lock", "sleep", "1"}, {"tee", "lock"}} {
+				looks = 0
+				if v := JudgeNested("/usr/bin/"+args[0], args, nil, f); v.Action != Run {
+					t.Errorf("%q, with a change after look %d: %+v", args, changesAt, v)
+				}
+			}
+		}
+	}
+}
