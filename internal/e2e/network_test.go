@@ -39,12 +39,13 @@ func TestNetwork(t *testing.T) {
 
 const allowNetwork = "--allow network"
 
-func (in *island) grants(t *testing.T) { in.checkGrants(in.machine(t, "")) }
+func (in *island) grants(t *testing.T) { in.checkGrants(in.machine(t, ""), "127.0.0.1:4000") }
 func (in *island) grantsOnLandlock2(t *testing.T) {
-	in.checkGrants(in.machine(t, "", "UA_LANDLOCK_ABI=2"))
+	in.checkGrants(in.machine(t, "", "UA_LANDLOCK_ABI=2"), "127.0.0.1:4001")
 }
 
-func (in *island) checkGrants(m *machine) {
+// checkGrants takes an address of its own, since jails without namespaces share the ports.
+func (in *island) checkGrants(m *machine, address string) {
 	m.sh(allowNetwork, "curl -sS https://api.github.com/ http://GitHub.COM./", 0, "hello from api.github.com", "hello from github.com")
 	m.sh(allowNetwork, `curl -sS --socks5-hostname "${HTTP_PROXY#http://}" https://gitlab.com/`, 0, "hello from gitlab.com")
 	e := m.logged("connection")[0]
@@ -60,7 +61,7 @@ func (in *island) checkGrants(m *machine) {
 		}
 	}
 	// All share the jail's loopback.
-	m.sh(allowNetwork, "as-read probe answer-once tcp 127.0.0.1:4000 & until as-network probe dial tcp 127.0.0.1:4000; do sleep 0.02; done", 0, "ok")
+	m.sh(allowNetwork, "as-read probe answer-once tcp "+address+" & until as-network probe dial tcp "+address+"; do sleep 0.02; done", 0, "ok")
 
 	// A package manager reaches the registries, and only those.
 	m.write("npm", "#!/bin/sh\nexec curl -fsS \"$@\"\n")
