@@ -50,7 +50,7 @@ func (l *lodging) open() error {
 		return err
 	}
 	defer state.Close()
-	if err := unix.Flock(int(state.Fd()), unix.LOCK_EX); err != nil { // or a new one would pass for such
+	if err := datafile.Lock(state, unix.LOCK_EX); err != nil { // or a new one would pass for such
 		return err
 	}
 	names, _ := state.Readdirnames(-1)
@@ -69,7 +69,7 @@ func (l *lodging) take() error {
 	lock, err := os.Open(l.dir)
 	if err != nil {
 		return err
-	} else if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+	} else if err := datafile.Lock(lock, unix.LOCK_EX|unix.LOCK_NB); err != nil {
 		lock.Close()
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/inbox"
 	"github.com/unixagent/ua/internal/question"
 	"github.com/unixagent/ua/internal/serveapi"
@@ -76,7 +77,7 @@ func (s *Session) approvalServer(proof approval.Proof) (serveapi.Client, error) 
 }
 
 func (s *Session) askServer(ctx context.Context, client serveapi.Client, q serveapi.Question, tells bool) response {
-	scripts := shorten(q.Scripts(), maxLogged)
+	scripts := secrets.Shorten(q.Scripts(), maxLogged)
 	status, err := client.Ask(ctx, q, func() {
 		if tells && s.terminal != nil && s.toolJail == nil {
 			say(s.terminal.Output(os.Stderr), "waiting for an answer at "+client.URL)

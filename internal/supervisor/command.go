@@ -11,6 +11,7 @@ import (
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/filechange"
 	"github.com/unixagent/ua/internal/undo"
 	"github.com/unixagent/ua/internal/wire"
@@ -99,7 +100,7 @@ func (c *command) event(kind string) audit.Event {
 		e.Kind = "outside"
 	}
 	if c.toBash == "" {
-		e.Command = shorten(c.text, maxLogged)
+		e.Command = secrets.Shorten(c.text, maxLogged)
 	}
 	return e
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/internal/wire"
@@ -67,7 +68,7 @@ func (r *run) judgeHandOver(c *command, request wire.Request) (*command, guard.V
 	f := r.w.s.facts(place{dir: request.Dir, path: request.Path})
 	f.Unseen = true
 	v, err := guard.JudgeScript(request.Text, f)
-	c.text, c.program, c.class, c.toBash = request.Text, r.w.s.bash(), v.Class, shorten(request.Why, 200)
+	c.text, c.program, c.class, c.toBash = request.Text, r.w.s.bash(), v.Class, secrets.Shorten(request.Why, 200)
 	if c.name = "bash"; v.Action == "" {
 		return c, v, err
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/wire"
 )
@@ -44,7 +45,7 @@ const maxListed = 256
 
 func (g *guest) describe() Job {
 	clean := func(text string) string {
-		text, _ = g.s.redactor.Redact(shorten(text, maxListed))
+		text, _ = g.s.redactor.Redact(secrets.Shorten(text, maxListed))
 		return text
 	}
 	g.mu.Lock()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/question"
 	"github.com/unixagent/ua/internal/terminal"
@@ -176,7 +177,7 @@ func (f *front) approve(ctx context.Context, tool, arguments string) error {
 	answer := w.ask(ctx, question.Question{Items: []question.Item{{Script: text, Verdict: v}}, Dir: s.dir, Single: true},
 		terms{credential: fmt.Sprintf("the tool %q of the MCP server %s", tool, f.Name)})
 	s.asker.turn.Unlock()
-	e := audit.Event{Type: audit.Approved, Server: f.Name, Tool: tool, Command: shorten(text, maxLogged), Rule: rule, Method: cmp.Or(answer.method, "user")}
+	e := audit.Event{Type: audit.Approved, Server: f.Name, Tool: tool, Command: secrets.Shorten(text, maxLogged), Rule: rule, Method: cmp.Or(answer.method, "user")}
 	if answer.Answer == question.Yes {
 		return cmp.Or(s.record(e), s.beforeScript())
 	}

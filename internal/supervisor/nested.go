@@ -12,6 +12,7 @@ import (
 	"github.com/unixagent/ua/audit"
 	"github.com/unixagent/ua/guard"
 	"github.com/unixagent/ua/guard/approval"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/fspath"
 	"github.com/unixagent/ua/jail"
@@ -44,7 +45,7 @@ func (c *command) exec(e jail.Exec) error {
 		return nil // the log has its whole script
 	}
 	line := nestedEvent(started.event(audit.Spawned), e)
-	if line.Command = shorten(started.text, maxSpawnedLogged); r.w.s.record(line) != nil {
+	if line.Command = secrets.Shorten(started.text, maxSpawnedLogged); r.w.s.record(line) != nil {
 		return unix.EPERM
 	}
 	return nil
@@ -105,7 +106,7 @@ func (c *command) settleNested(started *command, v guard.Verdict, e jail.Exec) (
 	}
 	if i := slices.IndexFunc(v.Commands, func(p guard.Command) bool { return p.Action == guard.Block || r.chore }); i >= 0 {
 		part := v.Commands[i]
-		line := nestedEvent(r.verdictEvent(audit.Blocked, shorten(started.text, maxLogged), v), e)
+		line := nestedEvent(r.verdictEvent(audit.Blocked, secrets.Shorten(started.text, maxLogged), v), e)
 		line.Rule, line.Reason = part.Rule, part.Reason
 		_ = s.record(line) // it does not run either way
 		no = r.refuse("blocked", part.Text, "started by "+filepath.Base(e.Parent)+": "+explainBlock(part))

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/wire"
 )
@@ -69,7 +70,7 @@ func (c *command) outingNotes() (notes []string) {
 	}
 	note := "it runs " + c.program + " with your own environment, secrets included"
 	if len(dropped) > 0 {
-		note += ", and without the script's " + shorten(strings.Join(dropped, ", "), 200)
+		note += ", and without the script's " + secrets.Shorten(strings.Join(dropped, ", "), 200)
 	}
 	return []string{note}
 }

@@ -147,6 +147,4 @@ func (r *run) refuse(verb, part, why string) *refusal {
 }
 
 // quote sets off a command within a message.
-func quote(text string) string { return "`" + shorten(strings.TrimSpace(text), 160) + "`" }
-
-func shorten(text string, enough int) string { return secrets.Shorten(text, enough) }
+func quote(text string) string { return "`" + secrets.Shorten(strings.TrimSpace(text), 160) + "`" }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/inbox"
 	"github.com/unixagent/ua/internal/question"
 	"github.com/unixagent/ua/internal/terminal"
@@ -54,7 +55,7 @@ func (t *toolRun) summon(command string) {
 	}
 	t.summoned = time.Now()
 	t.s.terminal.Ring()
-	body := html.EscapeString(terminal.Escape(shorten(command, 200)))
+	body := html.EscapeString(terminal.Escape(secrets.Shorten(command, 200)))
 	t.startOnHost("notify-send", "--app-name=ua", "--", t.plan.Name+" needs an approval: run ua approve", strings.ReplaceAll(body, `\`, `\\`))
 }
 

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/audit"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/environ"
 	"github.com/unixagent/ua/internal/filechange"
 	"github.com/unixagent/ua/internal/fspath"
@@ -118,7 +119,7 @@ func (t *toolRun) isExpected(text string) bool {
 func (t *toolRun) noteBypass(command, program string) {
 	if t.bypasses.Add(1) <= maxToolEvents {
 		reason := t.plan.Name + " ran it by itself, in its own jail and unjudged"
-		_ = t.s.record(audit.Event{Type: audit.Bypassed, Source: t.plan.Name, Command: shorten(command, maxLogged), Program: program, Reason: reason})
+		_ = t.s.record(audit.Event{Type: audit.Bypassed, Source: t.plan.Name, Command: secrets.Shorten(command, maxLogged), Program: program, Reason: reason})
 	}
 }
 

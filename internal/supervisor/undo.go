@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unixagent/ua/guard"
+	"github.com/unixagent/ua/guard/secrets"
 	"github.com/unixagent/ua/internal/config"
 	"github.com/unixagent/ua/internal/filechange"
 	"github.com/unixagent/ua/internal/gitconfig"
@@ -55,7 +56,7 @@ func (s *Session) whyUnrecorded(args []string) string {
 
 func (s *Session) newRecorder(kind, command string, tell func(string)) *undo.Recorder {
 	command, _ = s.redactor.Redact(command)
-	e := undo.Entry{Kind: kind, Session: s.log.Session(), Command: shorten(command, maxListed), Roots: []undo.Name{undo.Name(s.workspace)}}
+	e := undo.Entry{Kind: kind, Session: s.log.Session(), Command: secrets.Shorten(command, maxListed), Roots: []undo.Name{undo.Name(s.workspace)}}
 	if dir, _ := s.gitDir(); dir != "" {
 		e.Roots = append(e.Roots, undo.Name(dir))
 	}
@@ -108,7 +109,7 @@ func (c *command) beginRecording(v guard.Verdict, args []string, redirected stri
 	for _, p := range v.Commands {
 		if beginsAs(wordsOf(p), s.Config.Undo.Triggers) {
 			text, _ := s.redactor.Redact(p.Text)
-			c.journal.Mark(shorten(text, maxListed))
+			c.journal.Mark(secrets.Shorten(text, maxListed))
 			break
 		}
 	}
