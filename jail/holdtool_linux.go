@@ -22,7 +22,10 @@ type heldTool struct {
 }
 
 func (k *keeper) holdTool(o order, streams []*os.File) ([]*os.File, error) {
-	given, err := k.makeTree(o, streams)
+	if err := k.takeStreams(o.Layers, streams); err != nil {
+		return nil, err
+	}
+	given, err := k.makeTree(o)
 	if err != nil {
 		return given, err
 	}

@@ -142,8 +142,8 @@ func (k *keeper) obey(o order, files []*os.File, a *answer) ([]*os.File, error) 
 }
 
 // takeStreams keeps the streams of a jail's first process.
-func (k *keeper) takeStreams(streams []*os.File) (err error) {
-	k.streams = streams
+func (k *keeper) takeStreams(layers Layers, streams []*os.File) (err error) {
+	k.layers, k.streams = layers, streams
 	for i := 0; i < len(streams) && k.layers.Namespaces && err == nil; i++ {
 		streams[i], err = resealed(streams[i])
 	}
@@ -152,15 +152,12 @@ func (k *keeper) takeStreams(streams []*os.File) (err error) {
 
 // makeTree returns the root, the input if there are streams, and the
 // diagnostic socket if one is needed.
-func (k *keeper) makeTree(o order, streams []*os.File) (given []*os.File, err error) {
+func (k *keeper) makeTree(o order) (given []*os.File, err error) {
 	k.layers, k.entries = o.Layers, o.Entries
 	ownNetwork := k.layers.Namespaces && o.Op != opHoldTool
-	if streams != nil {
-		err = k.takeStreams(streams)
-	}
-	if err == nil && k.lone.tree != nil {
+	if k.lone.tree != nil {
 		err = k.lone.tree.fill(k.entries[1:])
-	} else if err == nil && k.layers.Namespaces {
+	} else if k.layers.Namespaces {
 		err = buildTree(k.entries)
 	}
 	if err != nil {

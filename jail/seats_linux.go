@@ -58,7 +58,7 @@ func (k *keeper) share(o order) ([]*os.File, error) {
 	if s.proc, err = os.OpenRoot(proc); err != nil {
 		return nil, err
 	}
-	given, err := k.makeTree(o, nil)
+	given, err := k.makeTree(o)
 	if err != nil {
 		return given, err
 	}

@@ -22,17 +22,15 @@ import (
 type lone struct {
 	socket *os.File
 	err    error
-
-	// These are set if the worker has started.
-	tree *tree
-	read ruleset
+	tree   *tree   // if its root has been made
+	read   ruleset // if the worker has started
 }
 
 // begin starts the worker before there is a tree, since the two take equally
 // long. Landlock shuts it out of all but the empty root until pivot_root moves it there.
 func (k *keeper) begin(o order, streams []*os.File, socket *os.File) {
-	k.layers, k.lone.socket = o.Layers, socket
-	if k.lone.err = k.takeStreams(streams); k.lone.err != nil || !k.layers.Namespaces || k.layers.Landlock == 0 || k.layers.HostProc {
+	k.lone.socket = socket
+	if k.lone.err = k.takeStreams(o.Layers, streams); k.lone.err != nil || !k.layers.Namespaces || k.layers.Landlock == 0 || k.layers.HostProc {
 		return
 	}
 	// Whatever fails here is tried again in the finished tree, as for a binary that needs a loader.
@@ -83,7 +81,7 @@ func (k *keeper) build(o order) ([]*os.File, error) {
 	if k.lone.err != nil {
 		return nil, k.lone.err
 	}
-	given, err := k.makeTree(o, nil)
+	given, err := k.makeTree(o)
 	if err == nil && k.worker != 0 {
 		err = k.settleWorker(given)
 	} else if err == nil {
